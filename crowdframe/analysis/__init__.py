@@ -1,0 +1,1 @@
+"""Scoring, worker quality, agreement, calibration and the review queue."""

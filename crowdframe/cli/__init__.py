@@ -1,0 +1,76 @@
+"""The ``crowdframe`` command: argument parsing and printing only.
+
+Each command is a module with a docstring for its help, ``add_arguments(parser)`` and ``run(args)``.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from crowdframe import __version__
+from crowdframe.errors import CrowdWarning, InputError
+
+COMMANDS = {
+    "aggregate": "infer each example's true label",
+    "evaluate": "score a consensus against gold",
+    "compare": "score every method against gold",
+    "workers": "list the workers with their accuracy and spam score",
+    "clean": "mend the inferred labels with the examples' features",
+    "simulate": "make a simulated crowd",
+    "convert": "rewrite labels in another format",
+    "report": "write an audit of a labelling project as one HTML page",
+    "demo": "run on a simulated crowd; needs no files",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    parser = _Parser(prog="crowdframe", description="Find the true labels among noisy ones.")
+    parser.add_argument("--version", action="version", version=f"crowdframe {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in argv[:1]:  # Only the chosen command's imports are paid for.
+            module = importlib.import_module(f"crowdframe.cli.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _say(kind: str, message: object) -> None:
+    text = " ".join(str(message).splitlines())
+    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    print(f"crowdframe: {kind}: {printable}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 0, 2 for bad input, or 130 after Ctrl-C."""
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", CrowdWarning)
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            args = _parser(argv).parse_args(argv)
+            args.run(args)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough; keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        _say("error", error)
+        return 2
+    except MemoryError:
+        _say("error", "There is not enough memory for this input.")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Truth inference, a module a method."""

@@ -1,0 +1,57 @@
+"""Dense codes for ids."""
+
+import numpy as np
+
+from crowdframe.kernels.hashing import scramble
+from crowdframe.kernels.jit import Array, kernel
+
+
+@kernel
+def mark_present(values: Array, lowest: int, present: Array) -> None:
+    """Set ``present[value - lowest]`` for each value."""
+    for i in range(len(values)):
+        present[np.uint64(values[i] - lowest)] = True
+
+
+@kernel
+def look_up(values: Array, lowest: int, table: Array, codes: Array) -> None:
+    """Set each code to ``table[value - lowest]``."""
+    for i in range(len(values)):
+        codes[i] = table[np.uint64(values[i] - lowest)]
+
+
+@kernel
+def number_by_first_sight(
+    values: Array,
+    start: int,
+    slots: Array,
+    seen: Array,
+    first_rows: Array,
+    n_seen: int,
+    codes: Array,
+) -> tuple[int, int]:
+    """Give equal values one code, counting up as new ones appear, from row ``start`` on.
+
+    ``slots`` is an open-addressed table of code + 1, its size a power of two. ``seen`` and
+    ``first_rows`` hold each code's value and first row; when they are full the kernel stops, so
+    that the caller can enlarge them. Returns the next row and the number of codes.
+    """
+    mask = np.uint64(len(slots) - 1)
+    for code in range(n_seen):
+        slot = scramble(seen[code]) & mask
+        while slots[slot]:
+            slot = (slot + np.uint64(1)) & mask
+        slots[slot] = code + 1
+    for row in range(start, len(values)):
+        value = values[row]
+        slot = scramble(value) & mask
+        while slots[slot] and seen[slots[slot] - 1] != value:
+            slot = (slot + np.uint64(1)) & mask
+        if not slots[slot]:
+            if n_seen == len(seen):
+                return row, n_seen
+            seen[n_seen], first_rows[n_seen] = value, row
+            n_seen += 1
+            slots[slot] = n_seen
+        codes[row] = slots[slot] - 1
+    return len(values), n_seen

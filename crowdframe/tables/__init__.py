@@ -1,0 +1,1 @@
+"""The rules for tables, and their encoding as arrays."""

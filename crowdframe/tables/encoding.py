@@ -1,0 +1,171 @@
+"""A labels table as the arrays that kernels take, and the way back."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, listing
+from crowdframe.kernels.grouping import group_by_example
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.frames import Table
+from crowdframe.tables.ids import cast_like, dense_codes, positions, shared_positions, take
+from crowdframe.tables.rules import confusion_table, gold_table, labels_table, take_rows
+
+
+@dataclass(frozen=True)
+class Ids:
+    """The sorted ids of a column. Only those with a response have a code."""
+
+    all: pl.Series
+    rows: Array | None = None
+    """Where in ``all`` each code's id lies, if some ids have no response."""
+
+    @cached_property
+    def coded(self) -> pl.Series:
+        """The id of each code."""
+        return self.all if self.rows is None else take(self.all, self.rows)
+
+    def table(self, *columns: pl.Series) -> pl.DataFrame:
+        """Make a row for every id from columns that have a row for each code."""
+        if self.rows is None:
+            return pl.DataFrame([self.all, *columns])
+        codes = np.full(len(self.all), -1)
+        codes[self.rows] = np.arange(len(self.rows))
+        return pl.DataFrame([self.all, *(take(column, codes) for column in columns)])
+
+
+@dataclass(frozen=True)
+class History:
+    """Earlier confusion counts of the present workers, a row a cell."""
+
+    workers: Array
+    true_labels: Array
+    labels: Array
+    counts: Array
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Responses as dense codes, grouped by example as ``crowdframe.kernels`` describes."""
+
+    offsets: Array
+    workers: Array
+    labels: Array
+    example_ids: Ids
+    worker_ids: Ids
+    classes: pl.Series
+    all_gold: Array
+    """The gold class of each of ``example_ids.all``, or -1."""
+    history: History | None = None
+
+    @property
+    def n_examples(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.worker_ids.coded)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def gold(self) -> Array:
+        """The gold class of each example code, or -1."""
+        rows = self.example_ids.rows
+        return self.all_gold if rows is None else self.all_gold[rows]
+
+    def examples(self) -> Array:
+        """The example code of each response."""
+        return np.repeat(np.arange(self.n_examples, dtype=np.uint32), np.diff(self.offsets))
+
+    def without_gold(self, rows: Array) -> "Crowd":
+        """The same crowd, not knowing the gold of these rows of ``example_ids.all``."""
+        all_gold = self.all_gold.copy()
+        all_gold[rows] = -1
+        return replace(self, all_gold=all_gold)
+
+
+def encode(labels: Table, gold: Table | None = None, history: Table | None = None) -> Crowd:
+    """Check the tables and encode them. The result does not depend on the order of rows."""
+    frame = labels_table(labels)
+    answered = frame["label"].is_not_null().to_numpy() if frame["label"].has_nulls() else None
+    examples, example_ids = _encode_ids(frame["example"], answered)
+    workers, worker_ids = _encode_ids(frame["worker"], answered)
+    responses, given = dense_codes(frame["label"].drop_nulls())
+
+    known = None if gold is None else known_gold(gold)
+    earlier = None if history is None else confusion_table(history)
+    classes = all_classes(given, known, earlier)
+    if len(classes) > len(given):
+        responses = positions(given, classes).astype(np.uint32)[responses]
+
+    all_gold = np.full(len(example_ids.all), -1, np.int32)
+    if known is not None:
+        rows = shared_positions(known["example"], example_ids.all, "gold", "labels")
+        all_gold[rows[rows >= 0]] = class_codes(known["label"], classes)[rows >= 0]
+    return Crowd(
+        *group_by_example(examples, workers, responses, len(example_ids.coded)),
+        example_ids,
+        worker_ids,
+        classes,
+        all_gold,
+        None if earlier is None else encode_history(earlier, worker_ids.coded, classes),
+    )
+
+
+def known_gold(gold: Table) -> pl.DataFrame:
+    """Check a gold table and leave out the examples whose label is unknown."""
+    frame = gold_table(gold)
+    return take_rows(frame, np.flatnonzero(frame["label"].is_not_null().to_numpy()))
+
+
+def all_classes(
+    given: pl.Series, gold: pl.DataFrame | None, history: pl.DataFrame | None
+) -> pl.Series:
+    """Sort the distinct labels of responses, gold and history, in the type of the responses."""
+    sources = [] if gold is None else [("gold", gold["label"])]
+    if history is not None:
+        sources += [("history", history["true_label"]), ("history", history["label"])]
+    classes = given.clone()
+    for what, column in sources:
+        distinct = dense_codes(column)[1]
+        converted = cast_like(distinct, given.dtype)
+        if converted.has_nulls():
+            raise InputError(
+                f"{what} has the label {listing(distinct.filter(converted.is_null()))}, which the "
+                f"responses' labels ({listing(given)}, of type {given.dtype}) cannot hold. "
+                "Spell the classes alike in both tables, or cast both to text."
+            )
+        classes.append(converted)
+    return dense_codes(classes)[1] if sources else given
+
+
+def class_codes(labels: pl.Series, classes: pl.Series) -> Array:
+    """Code labels of any type by their place among ``classes``; -1 where they have none."""
+    return positions(cast_like(labels, classes.dtype), classes)
+
+
+def encode_history(history: pl.DataFrame, workers: pl.Series, classes: pl.Series) -> History:
+    """Keep the counts of the present workers, in an order that does not depend on the rows'."""
+    codes = shared_positions(history["worker"], workers, "history", "labels")
+    columns = (
+        codes,
+        class_codes(history["true_label"], classes),
+        class_codes(history["label"], classes),
+        history["count"].to_numpy(),
+    )
+    order = np.lexsort(columns[::-1])
+    order = order[codes[order] >= 0]
+    return History(*(column[order] for column in columns))
+
+
+def _encode_ids(column: pl.Series, answered: Array | None) -> tuple[Array, Ids]:
+    codes, ids = dense_codes(column)
+    if answered is None:
+        return codes, Ids(ids)
+    codes, rows = dense_codes(pl.Series(codes[answered]))
+    return codes, Ids(ids, rows.to_numpy() if len(rows) < len(ids) else None)

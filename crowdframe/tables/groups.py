@@ -1,0 +1,104 @@
+"""``by=``: several questions in one table, each handled alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, listing
+from crowdframe.tables.frames import Table, column_names
+from crowdframe.tables.ids import as_ids, dense_codes, positions
+from crowdframe.tables.rules import take_rows
+
+By: TypeAlias = str | Sequence[str] | None
+
+
+def by_columns(by: By, table: Table, what: str = "labels") -> list[str]:
+    """Check that ``by`` names columns of the table; list them."""
+    if by is None:
+        return []
+    names = list(dict.fromkeys(by)) if isinstance(by, list | tuple) else [by]
+    present = column_names(table, what)
+    for name in names:
+        if name in ("worker", "example", "label"):
+            raise InputError(f"by cannot be {name!r}. Name another column, such as a question.")
+        if name not in present:
+            raise InputError(
+                f"{what} has no column {name!r} for by; it has {listing(present, 40)}."
+            )
+    return names
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The distinct values of the ``by`` columns, sorted. A null is a value like any other."""
+
+    keys: pl.DataFrame
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, by: Sequence[str]) -> "Groups":
+        columns = [frame.get_column(name) for name in by]
+        codes = _joint_codes([_codes(column, column) for column in columns])
+        return cls(take_rows(pl.DataFrame(columns), np.unique(codes, return_index=True)[1]))
+
+    def split(self, frame: pl.DataFrame) -> list[pl.DataFrame]:
+        """Cut a table that has the ``by`` columns into a part a group; other rows are left out."""
+        n_groups = self.keys.height
+        codes = _joint_codes(
+            [np.concatenate([_codes(key, key), _codes(frame[key.name], key)]) for key in self.keys]
+        )
+        order = np.argsort(codes[n_groups:], kind="stable")
+        ordered = codes[n_groups:][order]
+        starts = np.searchsorted(ordered, codes[:n_groups], "left")
+        stops = np.searchsorted(ordered, codes[:n_groups], "right")
+        rest = pl.DataFrame([column for column in frame if column.name not in self.keys.columns])
+        return [
+            take_rows(rest, order[start:stop]) for start, stop in zip(starts, stops, strict=True)
+        ]
+
+    def stack(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """Join a result a group into one table, led by the ``by`` columns.
+
+        With no group, pass the result for an empty table, which gives the columns.
+        """
+        if clash := [name for name in self.keys.columns if name in parts[0].columns]:
+            raise InputError(f"The result has its own column {listing(clash)}. Rename it for by=.")
+        heights = [part.height for part in parts][: self.keys.height]
+        keys = take_rows(self.keys, np.repeat(np.arange(self.keys.height), heights))
+        body = parts[0].clone().head(sum(heights))
+        for part in parts[1:]:
+            body.vstack(part, in_place=True)
+        return pl.DataFrame([*keys, *(column.rechunk() for column in body)])
+
+    def name(self, index: int) -> str:
+        """Describe a group for a message."""
+        return ", ".join(f"{key.name} {key[index]!r}" for key in self.keys)
+
+
+def _codes(column: pl.Series, known: pl.Series) -> np.ndarray:
+    """Number values by their place among the ``known``; then come null, and all the rest."""
+    distinct = dense_codes(_as_key(known).drop_nulls())[1]
+    codes = positions(_as_key(column), distinct)
+    codes[codes < 0] = len(distinct) + 1
+    codes[column.is_null().to_numpy()] = len(distinct)
+    return codes
+
+
+def _as_key(column: pl.Series) -> pl.Series:
+    if column.dtype.is_temporal() or column.dtype.is_decimal():
+        return column.cast(pl.String)
+    try:
+        return as_ids(column, "by")
+    except InputError:
+        if not column.dtype.is_float():
+            raise
+        return column.cast(pl.String)
+
+
+def _joint_codes(columns: Sequence[np.ndarray]) -> np.ndarray:
+    joint = columns[0]
+    for codes in columns[1:]:
+        joint = np.unique(joint * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
+    return joint

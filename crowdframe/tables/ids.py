@@ -1,0 +1,218 @@
+"""Ids and labels: which types they may have, how they sort, and how two tables' ids match.
+
+Inference also runs in forked children, where Polars' thread pool is dead, so this file keeps to
+Series operations that do not use the pool.
+"""
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, listing
+from crowdframe.kernels import codes as code_kernels
+from crowdframe.kernels.hashing import hash_texts
+from crowdframe.kernels.jit import Array
+from crowdframe.kernels.threads import row_slices, run_all
+
+_FLOAT_EXACT_LIMIT = {pl.Float64: 2**53, pl.Float32: 2**24}
+
+
+def as_ids(column: pl.Series, what: str) -> pl.Series:
+    """Check that a column can hold ids or labels. Whole floats become integers, and NaN null."""
+    dtype = column.dtype
+    if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum):
+        return column
+    if dtype.is_float():
+        return _whole_floats(column, what)
+    if column.null_count() == len(column):
+        return pl.Series(column.name, [None] * len(column), pl.String)
+    raise InputError(
+        f"The column {column.name!r} of {what} has the type {dtype}. Ids and labels must be "
+        "integers, text, booleans, Categorical or Enum: "
+        + ("give each value its own row with explode." if dtype.is_nested() else "cast it to text.")
+    )
+
+
+def _whole_floats(column: pl.Series, what: str) -> pl.Series:
+    values = column.to_numpy()
+    limit = _FLOAT_EXACT_LIMIT.get(type(column.dtype), 2**11)  # type: ignore[arg-type]
+    missing = np.isnan(values)
+    bad = np.flatnonzero(~missing & ((values != np.round(values)) | (np.abs(values) > limit)))
+    if len(bad):
+        value = float(values[bad[0]])
+        problem = "too large for a float to hold exactly" if value.is_integer() else "not whole"
+        raise InputError(
+            f"The column {column.name!r} of {what} holds {value!r} in row {bad[0]} (counting "
+            f"from 0), which is {problem}. Give ids and labels as integers or as text."
+        )
+    return column.cast(pl.Int64, strict=False)
+
+
+def cast_like(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Express ids in another type; those that it cannot hold become null.
+
+    7 and "7" are one id, but "007" is another.
+    """
+    if ids.dtype == dtype:
+        return ids
+    if dtype == pl.Boolean:
+        text = ids.cast(pl.String).str.to_lowercase()
+        truths = [{"true": True, "1": True, "false": False, "0": False}.get(t) for t in text]
+        return pl.Series(ids.name, truths, pl.Boolean)
+    if dtype.is_integer() and (ids.dtype.is_integer() or ids.dtype == pl.Boolean):
+        return ids.cast(dtype, strict=False)
+    text = ids.cast(pl.String)
+    converted = text.cast(dtype, strict=False)
+    if dtype.is_integer():
+        altered = (converted.cast(pl.String) != text).fill_null(False).to_numpy()
+        converted = converted.scatter(np.flatnonzero(altered), None)
+    return converted
+
+
+def comparable(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Bring two columns of ids or labels to one type that loses nothing of either."""
+    if first.dtype == second.dtype:
+        return first, second
+    attempts = [first.dtype, second.dtype]
+    if second.dtype == pl.Boolean:  # Only the cast to Boolean knows that "True" is true.
+        attempts.reverse()
+    for dtype in attempts:
+        left, right = cast_like(first, dtype), cast_like(second, dtype)
+        if _lossless(first, left) and _lossless(second, right):
+            return left, right
+    return first.cast(pl.String), second.cast(pl.String)
+
+
+def _lossless(before: pl.Series, after: pl.Series) -> bool:
+    if after.null_count() != before.null_count():
+        return False
+    return after.dtype != pl.Boolean or len(after.unique()) == len(before.unique())
+
+
+def positions(ids: pl.Series, known: pl.Series) -> Array:
+    """Find each of ``ids`` among the distinct ``known`` ids: its position there, or -1."""
+    ids, known = comparable(ids, known)
+    present = ids.is_not_null().to_numpy()
+    codes, distinct = dense_codes(known.clone().append(ids.drop_nulls()))
+    position_of_code = np.full(len(distinct), -1, np.int64)
+    position_of_code[codes[: len(known)]] = np.arange(len(known))
+    found = np.full(len(ids), -1, np.int64)
+    found[present] = position_of_code[codes[len(known) :]]
+    return found
+
+
+def shared_positions(ids: pl.Series, known: pl.Series, what: str, other: str) -> Array:
+    """As ``positions``, but two tables that both have ids and share none are an error."""
+    found = positions(ids, known)
+    if len(ids) and len(known) and found.max() < 0:
+        raise InputError(
+            f"{what} and {other} share no {ids.name}: {what} starts with "
+            f"{listing(ids.head(3))} and {other} with {listing(known.head(3))}. "
+            "Check that both use the same ids."
+        )
+    return found
+
+
+def take(values: pl.Series, rows: Array) -> pl.Series:
+    """Gather rows of a column; row -1 gives null."""
+    index = pl.Series(rows)
+    if rows.dtype.kind == "i":
+        index = index.cast(pl.UInt32, strict=False)
+    return values.gather(index)
+
+
+def stable_keys(ids: pl.Series, seed: int) -> Array:
+    """Hash ids by their text, so that 7 and "7" get the same key in every release."""
+    text = ids.cast(pl.String)
+    joined = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
+    keys = np.empty(len(ids), np.uint64)
+    hash_texts(joined, _frozen(text.str.len_bytes().to_numpy()), np.uint64(int(seed) % 2**64), keys)
+    return keys
+
+
+def dense_codes(ids: pl.Series) -> tuple[Array, pl.Series]:
+    """Number ids without nulls in sorted order: a ``uint32`` code a row, and the distinct ids."""
+    dtype = ids.dtype
+    if ids.is_empty():
+        return np.empty(0, np.uint32), ids
+    if dtype == pl.Categorical:
+        codes, physical = dense_codes(ids.to_physical())
+        return _in_sorted_order(codes, physical.cat.to(dtype))
+    if dtype == pl.Enum:
+        codes, physical = dense_codes(ids.to_physical())
+        return codes, physical.cat.to(dtype)
+    if dtype == pl.Boolean:
+        codes, bits = dense_codes(ids.cast(pl.Int64))
+        return codes, bits.cast(dtype)
+    if dtype != pl.String:
+        lowest: int = ids.min()  # type: ignore[assignment]
+        highest: int = ids.max()  # type: ignore[assignment]
+        if highest - lowest < max(4 * len(ids), 1 << 16) and -(2**63) <= lowest <= highest < 2**63:
+            return _codes_by_table(ids, lowest, highest)
+    return _codes_by_hash(ids)
+
+
+def _frozen(values: Array) -> Array:
+    """Numba compiles apart for read-only arrays, which Polars gives only at times."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+def _codes_by_table(ids: pl.Series, lowest: int, highest: int) -> tuple[Array, pl.Series]:
+    slices = row_slices(len(ids))
+    # Chunk by chunk, because joining a column's chunks would copy it.
+    pieces = [(part, ids[part]) for part in slices]
+    present = np.zeros(highest - lowest + 1, np.bool_)
+    codes = np.empty(len(ids), np.uint32)
+
+    def arrays(piece: pl.Series) -> list[Array]:
+        wide = piece.dtype not in (pl.Int64, pl.Int32, pl.UInt32)
+        return [_frozen((c.cast(pl.Int64) if wide else c).to_numpy()) for c in piece.get_chunks()]
+
+    def mark(piece: tuple[slice, pl.Series]) -> None:
+        for values in arrays(piece[1]):
+            code_kernels.mark_present(values, lowest, present)
+
+    run_all(mark, pieces)
+    table = np.cumsum(present, dtype=np.uint32)
+    table -= 1
+
+    def look_up(piece: tuple[slice, pl.Series]) -> None:
+        start = piece[0].start
+        for values in arrays(piece[1]):
+            code_kernels.look_up(values, lowest, table, codes[start : start + len(values)])
+            start += len(values)
+
+    run_all(look_up, pieces)
+    return codes, pl.Series(ids.name, np.flatnonzero(present) + lowest).cast(ids.dtype)
+
+
+def _codes_by_hash(ids: pl.Series, attempt: int = 0) -> tuple[Array, pl.Series]:
+    values = _frozen(ids.hash(attempt).to_numpy())
+    codes = np.empty(len(ids), np.uint32)
+    seen, first_rows = np.empty(0, np.uint64), np.empty(0, np.uint32)
+    row = n_seen = 0
+    while row < len(ids):
+        room = max(1 << 12, 4 * len(seen))
+        seen, first_rows = np.resize(seen, room), np.resize(first_rows, room)
+        row, n_seen = code_kernels.number_by_first_sight(
+            values, row, np.zeros(2 * room, np.uint32), seen, first_rows, n_seen, codes
+        )
+    distinct = take(ids, first_rows[:n_seen])
+    step = 1 << 20
+    if all(
+        take(distinct, codes[start : start + step]).equals(ids[start : start + step])
+        for start in range(0, len(ids), step)
+    ):
+        return _in_sorted_order(codes, distinct)
+    return _codes_by_hash(ids, attempt + 1)  # Two ids shared a hash.
+
+
+def _in_sorted_order(codes: Array, distinct: pl.Series) -> tuple[Array, pl.Series]:
+    keys = distinct.cast(pl.String) if distinct.dtype == pl.Categorical else distinct
+    numbered = pl.DataFrame({"key": keys, "code": np.arange(len(keys), dtype=np.uint32)})
+    order = numbered.sort("key", multithreaded=False)["code"].to_numpy()
+    rank = np.empty(len(order), np.uint32)
+    rank[order] = np.arange(len(order), dtype=np.uint32)
+    code_kernels.look_up(_frozen(codes), 0, rank, codes)
+    return codes, take(distinct, order)
