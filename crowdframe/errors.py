@@ -1,14 +1,19 @@
 """The one error and the one warning that crowdframe raises, and the checks that many calls share."""
 
+import functools
 import importlib
+import inspect
 import math
 import numbers
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType, ModuleType
+from typing import ParamSpec, TypeVar
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
 
@@ -46,6 +51,27 @@ def listing(values: Iterable[object], limit: int = 12) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
+
+
+def check_options(owner: str, given: Iterable[str], known: Iterable[str]) -> None:
+    """Raise if ``owner`` was given an option that it does not have."""
+    known = list(known)
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(
+            f"{owner} has no option {listing(unknown)}; it takes {listing(known, 40)}."
+        )
+
+
+def checks_options(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make a public function answer an unknown keyword with an ``InputError``."""
+    known = list(inspect.signature(function).parameters)
+
+    @functools.wraps(function)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        check_options(function.__name__, kwargs, known)
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def check_choice(name: str, value: object, choices: Iterable[object]) -> None:

@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from crowdframe.errors import check_choice
+from crowdframe.errors import check_choice, checks_options
 from crowdframe.tables.frames import Table
 from crowdframe.tables.groups import By, by_columns
 from crowdframe.tables.rules import as_labels, labels_table
 
 
+@checks_options
 def drop_repeats(labels: Table, *, keep: str = "last", by: By = None) -> pl.DataFrame:
     """Keep one row for each worker and example, in the order they came.
 
@@ -29,6 +30,7 @@ def drop_repeats(labels: Table, *, keep: str = "last", by: By = None) -> pl.Data
     return frame.filter(chosen).filter(answered | pl.struct(pair).is_unique())
 
 
+@checks_options
 def summarize(labels: Table) -> pl.DataFrame:
     """Describe a labels table in one row.
 

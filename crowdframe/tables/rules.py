@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError
+from crowdframe.errors import InputError, checks_options
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS, Synonyms, find_columns
 from crowdframe.tables.frames import Table, column_names, to_frame
 from crowdframe.tables.ids import as_ids, dense_codes, take
@@ -14,6 +14,7 @@ _NAME_THE_COLUMN = "Say which to use: cf.as_labels(labels, {role}=...)."
 _EXAMPLE_ONLY: Synonyms = {"example": LABELS_SYNONYMS["example"]}
 
 
+@checks_options
 def as_labels(
     table: Table, *, worker: str | None = None, example: str | None = None, label: str | None = None
 ) -> pl.DataFrame:
