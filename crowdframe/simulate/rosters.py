@@ -1,0 +1,75 @@
+"""Making a table of simulated workers."""
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, check_number, checks_options
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.randomness import generator
+
+KINDS = ("honest", "biased", "inverter", "spammer")
+
+
+@checks_options
+def workers(
+    n: int,
+    *,
+    quality: float = 0.75,
+    spread: float = 0.0,
+    biased: float = 0.0,
+    inverters: float = 0.0,
+    spammers: float = 0.0,
+    workload: float = 0.0,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """Make ``n`` workers for ``labels``: a table ``worker, kind, quality, workload``.
+
+    An honest worker is right with the probability ``quality``, and otherwise picks another class
+    evenly. With ``spread``, qualities are normal with that deviation, kept within one deviation of
+    ``quality`` and within 0 to 1.
+
+    ``biased``, ``inverters`` and ``spammers`` are shares of the workers. A biased worker gives the
+    first class half of the time, and otherwise answers honestly. An inverter takes each class for
+    the next one. A spammer picks a class evenly, and has no quality.
+
+    ``workload`` makes some workers busier than others: it is the deviation of the logarithm of
+    their weights. At 1, a tenth of the workers do about four tenths of the work.
+
+    Examples
+    --------
+    >>> workers(3, quality=0.9, spammers=1 / 3).rows()
+    [(0, 'honest', 0.9, 1.0), (1, 'honest', 0.9, 1.0), (2, 'spammer', None, 1.0)]
+    """
+    check_number("The number of workers", n, 1, whole=True)
+    shares = {"biased": biased, "inverters": inverters, "spammers": spammers}
+    for name, value in {"quality": quality, "spread": spread}.items():
+        check_number(name, value, 0, 1)
+    for name, value in shares.items():
+        check_number(f"{name}, a share of the workers,", value, 0, 1)
+    check_number("workload", workload, 0, 10)
+    if (unusual := sum(shares.values())) > 1 + 1e-9:
+        raise InputError(
+            f"biased, inverters and spammers are shares of the workers, but sum to {unusual:g}."
+        )
+    ends = np.floor(n * np.cumsum([max(1 - unusual, 0), *shares.values()]) + 0.5)
+    kinds = np.searchsorted(ends, np.arange(n), "right")
+    qualities = _qualities(n, quality, spread, generator(seed, "quality"))
+    qualities[kinds == KINDS.index("spammer")] = np.nan
+    weights = np.exp(workload * generator(seed, "workload").standard_normal(n))
+    return pl.DataFrame(
+        [
+            pl.Series("worker", np.arange(n, dtype=np.int64)),
+            pl.Series("kind", KINDS).gather(kinds),
+            pl.Series("quality", qualities, nan_to_null=True),
+            pl.Series("workload", weights / weights.mean()),
+        ]
+    )
+
+
+def _qualities(n: int, mean: float, spread: float, rng: np.random.Generator) -> Array:
+    kept = np.empty(0)
+    while len(kept) < n:
+        deviations = rng.standard_normal(2 * n)
+        drawn = mean + spread * deviations
+        kept = np.append(kept, drawn[(np.abs(deviations) <= 1) & (drawn >= 0) & (drawn <= 1)])
+    return kept[:n]
