@@ -1,0 +1,64 @@
+"""``by=`` for the analyses: cut every table into the same groups, and stack the results."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import polars as pl
+
+from crowdframe.errors import warn
+from crowdframe.tables.frames import Table, column_names
+from crowdframe.tables.groups import By, Groups, by_columns
+from crowdframe.tables.ids import dense_codes, shared_positions
+from crowdframe.tables.rules import example_labels, labels_table
+
+_FIGURES = ("confidence", "probability")
+
+
+def per_group(
+    analyse: Callable[..., pl.DataFrame], by: By, tables: Mapping[str, Table], optional: str = ""
+) -> pl.DataFrame:
+    """Call ``analyse`` with each group's part of ``tables``, which are keyed by argument name.
+
+    The first table gives the groups. Any other is cut by those ``by`` columns that it has, so one
+    that has none serves every group. Sharing no example is an error between whole tables only, so
+    it is checked here and ``analyse`` need not. The ``optional`` table may be None.
+    """
+    (what, first), *rest = tables.items()
+    names = by_columns(by, first, what)
+    frame = _checked(first, what, names)
+    others = {
+        name: None if table is None and name == optional else _checked(table, name, names)
+        for name, table in rest
+    }
+    for name, other in others.items():
+        if other is not None:
+            shared_positions(other["example"], dense_codes(frame["example"])[1], name, what)
+    if not names:
+        return analyse(frame, *others.values())
+    groups = Groups.of(frame, names)
+    if frame.is_empty():
+        return groups.stack([analyse(frame.drop(names), *(_none_of(t) for t in others.values()))])
+    parts = [groups.split(frame), *(_parts(t, name, groups) for name, t in others.items())]
+    return groups.stack([analyse(*group) for group in zip(*parts, strict=True)])
+
+
+def _checked(table: Table, what: str, names: list[str]) -> pl.DataFrame:
+    if what == "labels":
+        return labels_table(table, names)
+    present = column_names(table, what)
+    wanted = dict.fromkeys([*names, *_FIGURES])
+    return example_labels(table, what, [name for name in wanted if name in present])
+
+
+def _none_of(table: pl.DataFrame | None) -> pl.DataFrame | None:
+    return None if table is None else table.clear()
+
+
+def _parts(table: pl.DataFrame | None, what: str, groups: Groups) -> Sequence[pl.DataFrame | None]:
+    keys = [key for key in groups.keys if table is not None and key.name in table.columns]
+    if table is None or not keys:
+        return [table] * groups.keys.height
+    own = Groups(pl.DataFrame(keys))
+    distinct = Groups.of(own.keys, own.keys.columns)
+    if n_left := table.height - sum(map(len, distinct.split(table))):
+        warn(f"{n_left:,} rows of {what} belong to none of the groups and were left out.")
+    return own.split(table)

@@ -1,0 +1,63 @@
+"""Gold, a consensus or probabilities as sparse arrays over coded examples and classes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.encoding import Crowd, all_classes, class_codes, encode
+from crowdframe.tables.ids import positions
+from crowdframe.tables.rules import truth_table
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Example ``i`` owns ``offsets[i]:offsets[i + 1]`` of the sorted ``classes`` and their
+    ``probabilities``. An example that owns nothing has an unknown class."""
+
+    offsets: Array
+    classes: Array
+    probabilities: Array
+
+    @classmethod
+    def of(cls, examples: Array, classes: Array, probabilities: Array, n_examples: int) -> "Truth":
+        """Sort rows of codes, adding up those that come twice and dropping example -1."""
+        kept = (examples >= 0) & (probabilities > 0)
+        width = int(classes.max(initial=0)) + 1
+        cells, cell = np.unique(examples[kept] * width + classes[kept], return_inverse=True)
+        return cls(
+            np.searchsorted(cells, np.arange(n_examples + 1) * width).astype(np.uint32),
+            (cells % width).astype(np.uint32),
+            np.bincount(cell, probabilities[kept], len(cells)).astype(np.float64),
+        )
+
+    @property
+    def known(self) -> Array:
+        """Whether each example has a class."""
+        return self.offsets[1:] > self.offsets[:-1]
+
+    def examples(self) -> Array:
+        """The example code of each row."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def probability_of(self, classes: Array) -> Array:
+        """Each example's probability of the class given for it."""
+        examples = self.examples()
+        hits = self.probabilities * (self.classes == classes[examples])
+        return np.bincount(examples, hits, len(classes))
+
+
+def encode_with_truth(labels: pl.DataFrame, truth: pl.DataFrame) -> tuple[Crowd, Truth]:
+    """Encode responses and their ``truth`` over the classes of both."""
+    crowd, frame = encode(labels), truth_table(truth)
+    classes = all_classes(crowd.classes, frame, None)
+    if len(classes) > crowd.n_classes:
+        codes = positions(crowd.classes, classes).astype(np.uint32)
+        crowd = replace(crowd, labels=codes[crowd.labels], classes=classes)
+    return crowd, Truth.of(
+        positions(frame["example"], crowd.example_ids.coded),
+        class_codes(frame["label"], classes),
+        frame["probability"].to_numpy(),
+        crowd.n_examples,
+    )
