@@ -3,8 +3,11 @@
 import zlib
 
 import numpy as np
+import polars as pl
 
 from crowdframe.errors import check_number
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.ids import stable_keys
 
 
 def generator(seed: int, purpose: str, part: int = 0) -> np.random.Generator:
@@ -14,3 +17,9 @@ def generator(seed: int, purpose: str, part: int = 0) -> np.random.Generator:
     """
     check_number("seed", seed, whole=True)
     return np.random.default_rng([int(seed) % 2**64, zlib.crc32(purpose.encode()), part])
+
+
+def random_order(ids: pl.Series, seed: int, purpose: str) -> Array:
+    """List the rows of distinct ids in a random order, which only their text and seed decide."""
+    salt = int(generator(seed, purpose).bit_generator.random_raw())
+    return np.argsort(stable_keys(ids, salt), kind="stable")
