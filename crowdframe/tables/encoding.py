@@ -35,6 +35,14 @@ class Ids:
         codes[self.rows] = np.arange(len(self.rows))
         return pl.DataFrame([self.all, *(take(column, codes) for column in columns)])
 
+    def spread(self, values: Array, fill: object) -> Array:
+        """Turn a value a code into a value an id; ids without a response get ``fill``."""
+        if self.rows is None:
+            return values
+        spread = np.full(len(self.all), fill, values.dtype)
+        spread[self.rows] = values
+        return spread
+
 
 @dataclass(frozen=True)
 class History:

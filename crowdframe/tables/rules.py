@@ -90,7 +90,7 @@ def probabilities_table(table: Table, what: str = "probabilities") -> pl.DataFra
 
 
 def truth_table(table: Table, what: str = "truth") -> pl.DataFrame:
-    """Check gold, a consensus or probabilities; return ``example, label, probability``, no nulls."""
+    """Check gold, a consensus or probabilities; return ``example, label, probability``."""
     if "probability" in column_names(table, what):
         return probabilities_table(table, what)
     frame = gold_table(table, what)
@@ -101,7 +101,7 @@ def truth_table(table: Table, what: str = "truth") -> pl.DataFrame:
 def confusion_table(table: Table, what: str = "history") -> pl.DataFrame:
     """Check ``worker, true_label, label, count``, as ``cf.confusion`` makes them."""
     frame = to_frame(table, what, ["worker", "true_label", "label", "count"])
-    ids = [_without_nulls(as_ids(column, what), what) for column in frame.get_columns()[:3]]
+    ids = [without_nulls(as_ids(column, what), what) for column in frame.get_columns()[:3]]
     return pl.DataFrame([*ids, numbers_column(frame["count"], what)])
 
 
@@ -146,11 +146,12 @@ def _checked(
     columns = []
     for role, name in found.items():
         column = as_ids(frame.get_column(name), what)
-        columns.append((column if role == "label" else _without_nulls(column, what)).alias(role))
+        columns.append((column if role == "label" else without_nulls(column, what)).alias(role))
     return pl.DataFrame(columns + [frame.get_column(name) for name in others])
 
 
-def _without_nulls(column: pl.Series, what: str) -> pl.Series:
+def without_nulls(column: pl.Series, what: str) -> pl.Series:
+    """Raise if a column of ids has a null, naming the first such row."""
     if column.has_nulls():
         row = int(column.is_null().to_numpy().argmax())
         raise InputError(

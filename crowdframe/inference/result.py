@@ -1,0 +1,113 @@
+"""What a method returns."""
+
+import html
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+import polars as pl
+
+from crowdframe.errors import listing
+
+
+class Tables(Protocol):
+    """Builds an inference's tables when they are first read."""
+
+    def build(self, name: str) -> pl.DataFrame | None: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inference:
+    """Everything that a method estimated, as tables. Each is built when it is first read.
+
+    With ``by=``, the columns that it names lead every table.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob", "cy"], "example": 7, "label": [1, 1, 0]})
+    >>> cf.majority_vote(labels).workers.select("worker", "n_labels").row(0)
+    ('ann', 1)
+    """
+
+    method: str
+    converged: bool
+    """Whether the last round changed no probability by more than ``tol``."""
+    threshold: float | None
+    """PLAT's and AWMV's threshold on the share of positive responses; otherwise None."""
+    _tables: Tables = field(repr=False)
+
+    def _table(self, name: str) -> pl.DataFrame:
+        table = self._tables.build(name)
+        assert table is not None  # Only members and frequencies are optional.
+        return table
+
+    @cached_property
+    def consensus(self) -> pl.DataFrame:
+        """``example, label, confidence, tied`` and the method's own columns, sorted by example."""
+        return self._table("consensus")
+
+    @cached_property
+    def probabilities(self) -> pl.DataFrame:
+        """``example, label, probability``; a missing row is 0."""
+        return self._table("probabilities")
+
+    @cached_property
+    def workers(self) -> pl.DataFrame:
+        """``worker, n_labels, accuracy`` and the method's own columns."""
+        return self._table("workers")
+
+    @cached_property
+    def classes(self) -> pl.DataFrame:
+        """``label, share``: each class's mean probability."""
+        return self._table("classes")
+
+    @cached_property
+    def trace(self) -> pl.DataFrame:
+        """``iteration, change`` and, where the method has one, ``objective``."""
+        return self._table("trace")
+
+    @cached_property
+    def members(self) -> pl.DataFrame | None:
+        """How ``auto`` weighed its models: ``member, weight``. None for other methods."""
+        return self._tables.build("members")
+
+    @cached_property
+    def frequencies(self) -> pl.DataFrame | None:
+        """PLAT's and AWMV's curve: ``frequency, n_examples, threshold``. None for other methods."""
+        return self._tables.build("frequencies")
+
+    def _summary(self) -> list[tuple[str, str]]:
+        consensus, workers = self.consensus, self.workers
+        lines = [
+            (
+                "data",
+                f"{workers['n_labels'].sum():,} responses, {consensus.height:,} examples, "
+                f"{workers['worker'].n_unique():,} workers",
+            ),
+            ("classes", listing(self.classes["label"].unique(maintain_order=True), 6)),
+        ]
+        confidence = consensus["confidence"].drop_nulls().to_numpy()
+        if len(confidence):
+            unsure = f"{(confidence < 0.8).sum():,} under 0.8, {consensus['tied'].sum():,} tied"
+            lines.append(("confidence", f"mean {confidence.mean():.3f}; {unsure}"))
+        if self.members is not None and self.members.columns[0] == "member":
+            weights = self.members.select("member", "weight").rows()
+            lines.append(("members", ", ".join(f"{name} {weight:.2f}" for name, weight in weights)))
+        if self.threshold is not None:
+            lines.append(("threshold", f"{self.threshold:.3f}"))
+        if self.trace.height:
+            ending = "converged" if self.converged else "stopped at max_iter"
+            lines.append(("rounds", f"{self.trace.height:,}, {ending}"))
+        return [*lines, ("tables", "consensus, probabilities, workers, classes, trace")]
+
+    def __repr__(self) -> str:
+        lines = [f"  {name:<11} {text}" for name, text in self._summary()]
+        return "\n".join([f"Inference by {self.method}", *lines])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th>{name}</th><td style="text-align: left">{html.escape(text)}</td></tr>'
+            for name, text in self._summary()
+        )
+        return f"<table><caption>Inference by {html.escape(self.method)}</caption>{rows}</table>"

@@ -1,0 +1,177 @@
+"""The E-step of every model with a confusion matrix a worker.
+
+Dawid-Skene, RY, IBCC, MACE and EBCC differ only in how they fill ``likelihood[worker, label,
+state]``, the chance of an answer in a hidden state. The states are the classes, or in EBCC
+an equal number of subtypes of each class. ``counts`` has the same layout.
+"""
+
+from collections.abc import Sized
+
+import numpy as np
+
+from crowdframe.kernels.hashing import scramble, uniform
+from crowdframe.kernels.jit import Array, inline, kernel, scratch
+from crowdframe.kernels.posterior import exp_from_peak, softmax, store
+
+LOWEST_LIKELIHOOD = 1e-30
+"""The floor under priors and likelihoods, so that no example is impossible in every state."""
+
+
+def safe_run(likelihood: Array) -> int:
+    """How many likelihoods and one prior can be multiplied while staying above 1e-200."""
+    return int(170 / -np.log10(likelihood.min(initial=0.5)))
+
+
+@inline
+def _cell(workers: Array, labels: Array, response: int, n_classes: int) -> int:
+    return workers[np.uint64(response)] * n_classes + labels[np.uint64(response)]
+
+
+@inline
+def _multiply(
+    joint: Array,
+    width: Sized,
+    table: Array,
+    n_classes: int,
+    workers: Array,
+    labels: Array,
+    start: int,
+    stop: int,
+) -> None:
+    for response in range(start, stop):
+        cell = _cell(workers, labels, response, n_classes) * len(width)
+        for state in range(len(width)):
+            joint[state] *= table[np.uint64(cell + state)]
+
+
+@kernel
+def sweep(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    gold: Array,
+    prior: Array,
+    likelihood: Array,
+    run: int,
+    width: Sized,
+    posterior: Array,
+    counts: Array,
+    totals: Array,
+) -> tuple[float, float]:
+    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected examples a state.
+
+    ``run`` comes from ``safe_run`` and ``width`` from ``jit.width``. Returns the largest change of
+    a probability, and the log-likelihood. Products spare the ``exp`` that a sum of logs needs;
+    only an example with more than ``run`` responses takes logs, once a run.
+    """
+    n_states = len(width)
+    n_classes = likelihood.shape[1]
+    subtypes = n_states // n_classes
+    table, tallies, belief = likelihood.reshape(-1), counts.reshape(-1), posterior.reshape(-1)
+    joint, logs, mass = scratch(width), scratch(width), scratch(width)
+    for state in range(n_states):
+        mass[state] = 0.0
+    change, log_evidence, evidence = 0.0, 0.0, 1.0
+    for example in range(len(gold)):
+        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
+        for state in range(n_states):
+            joint[state] = prior[state]
+        if gold[example] >= 0:
+            for state in range(n_states):
+                joint[state] *= state // subtypes == gold[example]
+        if stop - start <= run:
+            _multiply(joint, width, table, n_classes, workers, labels, start, stop)
+        else:
+            for state in range(n_states):
+                logs[state] = 0.0
+            for first in range(start, stop, run):
+                _multiply(
+                    joint, width, table, n_classes, workers, labels, first, min(first + run, stop)
+                )
+                for state in range(n_states):
+                    logs[state] += np.log(joint[state])
+                    joint[state] = 1.0
+            log_evidence += exp_from_peak(logs, joint, n_states)
+        total = 0.0
+        for state in range(n_states):
+            total += joint[state]
+        evidence *= total
+        if not 1e-100 < evidence < 1e100:
+            log_evidence += np.log(evidence)
+            evidence = 1.0
+        scale = 1.0 / total
+        for state in range(n_states):
+            joint[state] *= scale
+            mass[state] += joint[state]
+            place = np.uint64(example * n_states + state)
+            change = max(change, abs(joint[state] - belief[place]))
+            belief[place] = joint[state]
+        for response in range(start, stop):
+            cell = _cell(workers, labels, response, n_classes) * n_states
+            for state in range(n_states):
+                tallies[np.uint64(cell + state)] += joint[state]
+    for state in range(n_states):
+        totals[state] += mass[state]
+    return change, log_evidence + np.log(evidence)
+
+
+@kernel
+def count(offsets: Array, workers: Array, labels: Array, posterior: Array, counts: Array) -> None:
+    """Add each response's posterior to ``counts[worker, label]``."""
+    for example in range(len(posterior)):
+        for response in range(offsets[example], offsets[example + 1]):
+            for state in range(posterior.shape[1]):
+                counts[workers[response], labels[response], state] += posterior[example, state]
+
+
+@kernel
+def sweep_leaving_own_out(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    gold: Array,
+    log_prior: Array,
+    log_likelihood: Array,
+    posterior: Array,
+    counts: Array,
+) -> float:
+    """As ``sweep``, but count each worker against the posterior without their own responses."""
+    n_classes = posterior.shape[1]
+    logs, others, belief = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    change = 0.0
+    for example in range(len(gold)):
+        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
+        for k in range(n_classes):
+            logs[k] = log_prior[k] if gold[example] < 0 or gold[example] == k else -np.inf
+            for response in range(start, stop):
+                logs[k] += log_likelihood[workers[response], labels[response], k]
+        softmax(logs, belief, n_classes)
+        change = max(change, store(belief, posterior, example))
+        while start < stop:
+            worker, end = workers[start], start
+            for k in range(n_classes):
+                others[k] = logs[k]
+            while end < stop and workers[end] == worker:
+                for k in range(n_classes):
+                    others[k] -= log_likelihood[worker, labels[end], k]
+                end += 1
+            softmax(others, belief, n_classes)
+            for response in range(start, end):
+                for k in range(n_classes):
+                    counts[worker, labels[response], k] += belief[k]
+            start = end
+    return change
+
+
+@kernel
+def random_split(keys: Array, class_keys: Array, shares: Array, posterior: Array) -> None:
+    """Spread each class's share over its subtypes, by a flat Dirichlet draw from the keys."""
+    subtypes = posterior.shape[2]
+    for example in range(len(keys)):
+        for k in range(len(class_keys)):
+            key, total = keys[example] + scramble(class_keys[k]), 0.0
+            for subtype in range(subtypes):
+                posterior[example, k, subtype] = -np.log(uniform(key, subtype))
+                total += posterior[example, k, subtype]
+            for subtype in range(subtypes):
+                posterior[example, k, subtype] *= shares[example, k] / total

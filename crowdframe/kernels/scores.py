@@ -1,0 +1,89 @@
+"""From probabilities to labels and worker accuracy, for every method alike.
+
+Example ``i`` owns the entries ``starts[i]:starts[i + 1]`` of ``values``. ``classes`` names each
+entry's class, in rising order; if it is empty, every example has an entry for every class.
+"""
+
+import numpy as np
+
+from crowdframe.kernels.hashing import scramble
+from crowdframe.kernels.jit import Array, inline, kernel
+
+TIE_TOLERANCE = 1e-9
+
+
+@kernel
+def pick_best(starts: Array, values: Array, best: Array, tied: Array) -> None:
+    """Find each example's largest entry, and whether another equals it within rounding."""
+    for example in range(len(best)):
+        top, highest, second = starts[example], -np.inf, -np.inf
+        for entry in range(starts[example], starts[example + 1]):
+            value = values[np.uint64(entry)]
+            top = entry if value > highest else top
+            second = max(second, min(highest, value))
+            highest = max(highest, value)
+        best[example] = top
+        tied[example] = highest - second <= TIE_TOLERANCE
+
+
+@kernel
+def break_ties(
+    starts: Array,
+    classes: Array,
+    values: Array,
+    rows: Array,
+    keys: Array,
+    class_keys: Array,
+    best: Array,
+) -> None:
+    """Among the tied entries of these ``rows``, pick by a hash of the example and the class."""
+    for i, example in enumerate(rows):
+        floor = values[best[example]] - TIE_TOLERANCE
+        luckiest = np.uint64(0)
+        for entry in range(starts[example], starts[example + 1]):
+            label = classes[entry] if len(classes) else entry - starts[example]
+            luck = scramble(keys[i] + scramble(class_keys[label]))
+            if values[entry] >= floor and luck >= luckiest:
+                best[example], luckiest = entry, luck
+
+
+@inline
+def find_entry(classes: Array, start: int, stop: int, label: int) -> int:
+    """The entry of ``label`` among an example's, or -1."""
+    if len(classes) == 0:
+        return start + label
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (middle, stop) if classes[middle] <= label else (start, middle)
+    return start if classes[start] == label else -1
+
+
+@kernel
+def count_correct(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    starts: Array,
+    classes: Array,
+    values: Array,
+    n_correct: Array,
+) -> None:
+    """Add to each worker the probability of each label that they gave."""
+    for example in range(len(offsets) - 1):
+        for response in range(offsets[example], offsets[example + 1]):
+            entry = find_entry(classes, starts[example], starts[example + 1], labels[response])
+            if entry >= 0:
+                n_correct[workers[response]] += values[entry]
+
+
+@kernel
+def is_unanimous(offsets: Array, labels: Array, gold: Array) -> bool:
+    """Whether no response contradicts another, or gold."""
+    for example in range(len(gold)):
+        first = labels[offsets[example]]
+        if gold[example] >= 0 and gold[example] != first:
+            return False
+        for response in range(offsets[example], offsets[example + 1]):
+            if labels[response] != first:
+                return False
+    return True
