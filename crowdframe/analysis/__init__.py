@@ -1,6 +1,9 @@
 """Scoring a consensus, and auditing the workers and the task."""
 
+from crowdframe.analysis.agreements import agreement
+from crowdframe.analysis.comparison import compare
 from crowdframe.analysis.confusions import confusion
+from crowdframe.analysis.pairs import worker_pairs
 from crowdframe.analysis.scoring import evaluate, evaluate_classes
 
-__all__ = ["confusion", "evaluate", "evaluate_classes"]
+__all__ = ["agreement", "compare", "confusion", "evaluate", "evaluate_classes", "worker_pairs"]

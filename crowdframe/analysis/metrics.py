@@ -53,6 +53,6 @@ def class_aucs(
     listed_own = np.bincount(class_of_tie, own, n_classes)
     listed_other = np.bincount(class_of_tie, other, n_classes)
     above = np.cumsum(other) - other / 2 - (np.cumsum(listed_other) - listed_other)[class_of_tie]
-    wins = np.bincount(class_of_tie, own * (n_others - above), n_classes)
-    wins = wins + (1 - listed_own) * (n_others - listed_other) / 2
+    listed_wins = np.bincount(class_of_tie, own * (n_others - above), n_classes)
+    wins = listed_wins + (1 - listed_own) * (n_others - listed_other) / 2
     return np.where(sizes > 0, np.clip(ratio(wins, n_others), 0, 1), np.nan)

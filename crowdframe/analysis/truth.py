@@ -41,6 +41,17 @@ class Truth:
         """The example code of each row."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    def likeliest(self) -> tuple[Array, Array]:
+        """Each example's likeliest class, or -1 where none is, and the highest probability."""
+        examples, n_examples = self.examples(), len(self.offsets) - 1
+        highest = np.zeros(n_examples)
+        np.maximum.at(highest, examples, self.probabilities)
+        top = self.probabilities == highest[examples]
+        classes = np.full(n_examples, -1, np.int32)
+        classes[examples[top]] = self.classes[top]
+        classes[np.bincount(examples[top], minlength=n_examples) > 1] = -1
+        return classes, highest
+
     def probability_of(self, classes: Array) -> Array:
         """Each example's probability of the class given for it."""
         examples = self.examples()

@@ -1,0 +1,31 @@
+"""Run every method that fits the labels and score it against gold, the most accurate first."""
+
+import argparse
+
+from crowdframe.analysis import compare
+from crowdframe.cli.evaluate import add_gold_arguments, gold_path
+from crowdframe.cli.files import add_labels_arguments, add_output_arguments, gold_from, labels_from
+from crowdframe.cli.printing import show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_labels_arguments(parser)
+    add_gold_arguments(parser)
+    parser.add_argument(
+        "--methods",
+        "--method",
+        metavar="A,B",
+        action="extend",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        help="only these methods",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for ties and random starts")
+    add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    gold = gold_from(gold_path(args), args, args.by)
+    labels = labels_from(args, args.by)
+    scores = compare(labels, gold, args.methods, positive=args.positive, by=args.by, seed=args.seed)
+    groups = scores.get_columns()[: scores.get_column_index("method")]
+    show(scores.sort([*groups, -scores["accuracy"]], nulls_last=True, maintain_order=True), args)
