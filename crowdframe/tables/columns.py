@@ -1,6 +1,7 @@
 """Which column holds the worker, the example or the label."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from crowdframe.errors import InputError, listing
@@ -8,6 +9,7 @@ from crowdframe.errors import InputError, listing
 _WORKER = ("worker", "annotator", "rater", "coder", "labeler", "labeller", "judge", "user")
 _EXAMPLE = ("example", "task", "item", "instance", "sample")
 _LABEL = ("label", "answer", "response", "annotation", "rating", "class")
+GOLD_NAMES = ("gold", "goldlabel", "truth", "truelabel", "groundtruth")
 
 Synonyms = Mapping[str, Sequence[str]]
 
@@ -16,23 +18,36 @@ LABELS_SYNONYMS: Synonyms = {
     "example": (*_EXAMPLE, *(name + "id" for name in _EXAMPLE)),
     "label": _LABEL,
 }
-GOLD_SYNONYMS: Synonyms = {
-    "example": LABELS_SYNONYMS["example"],
-    "label": (*_LABEL, "gold", "goldlabel", "truth", "truelabel", "groundtruth"),
+GOLD_SYNONYMS: Synonyms = {"example": LABELS_SYNONYMS["example"], "label": (*_LABEL, *GOLD_NAMES)}
+EXAMPLE_NAMES = (*LABELS_SYNONYMS["example"], "id")
+"""For a table with a row an example, where ``id`` can mean nothing else."""
+
+_PEOPLE = ("contributor", "participant", "respondent", "reviewer", "assessor", "turker")
+_THINGS = ("question", "document", "doc", "image", "object", "unit", "hit", "record", "subject")
+LAST_RESORTS: Synonyms = {
+    "worker": (*_PEOPLE, *(n + "id" for n in _PEOPLE), *(n + "name" for n in _WORKER)),
+    "example": ("id", "question", "object", "filename", *(name + "id" for name in _THINGS)),
+    "label": ("category", "choice", "vote", "judgment", "judgement", "labels", "labelid"),
 }
+"""Names too vague to count in a file unless no other column is left."""
 
 
 def plain_name(name: str) -> str:
     """Reduce a column's name to what tells it apart: ``Worker ID`` is ``workerid``."""
-    return re.sub(r"[\s_.\-]", "", name).casefold()
+    return re.sub(r"[\s_.\-#:*\u200b\ufeff]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def spelled_like(name: str, names: Sequence[str]) -> list[str]:
+    """List the columns that a caller could mean by ``name``: itself, else its other spellings."""
+    plain = plain_name(name)
+    return [name] if name in names else [other for other in names if plain_name(other) == plain]
 
 
 def candidates(names: Sequence[str], role: str, synonyms: Synonyms) -> list[str]:
     """List the columns that could play ``role``: its own name if present, else its synonyms."""
-    if role in names:
-        return [role]
-    spelled_otherwise = [name for name in names if plain_name(name) == role]
-    return spelled_otherwise or [name for name in names if plain_name(name) in synonyms[role]]
+    return spelled_like(role, names) or [
+        name for name in names if plain_name(name) in synonyms[role]
+    ]
 
 
 def find_columns(

@@ -1,0 +1,1 @@
+"""WEKA's ARFF, and CEKA's ARFFX, which adds the examples' ids under ``@ID-MAP``."""

@@ -1,0 +1,181 @@
+"""Data sets as CEKA keeps them: responses, gold and features in files of a common name."""
+
+import errno
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import polars as pl
+
+from crowdframe.errors import InputError, checks_options, listing
+from crowdframe.io.arff.reader import Arff, load_arff
+from crowdframe.io.arff.writer import dump_arff, labels_of
+from crowdframe.io.atomic import FilePath, as_path, replacing
+from crowdframe.io.ceka import write_ceka
+from crowdframe.io.loading import load
+from crowdframe.io.request import checked_request
+from crowdframe.io.values import as_classes
+from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
+from crowdframe.tables.dataset import Dataset, check_dataset
+from crowdframe.tables.ids import comparable
+
+_TABLES = (".csv", ".tsv", ".parquet")
+_RESPONSES = (".response.txt", *_TABLES)
+_GOLD = (".gold.txt", *(f".gold{suffix}" for suffix in _TABLES))
+_FEATURES = (".arffx", ".arff")
+
+
+@checks_options
+def read_dataset(
+    stem: FilePath, *, class_column: str | None = None, encoding: str | None = None
+) -> Dataset:
+    """Read ``STEM.response.txt`` and, if there, ``STEM.gold.txt`` and ``STEM.arffx`` or ``.arff``.
+
+    CSV, TSV or Parquet may stand in for the text files, as ``STEM.csv`` and ``STEM.gold.csv``. A
+    gold file takes the place of the ARFF's class. Labels that are positions in the ARFF's list of
+    classes become those classes. Responses to examples without gold or features are kept.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> stem = Path(tempfile.mkdtemp(), "shelf")
+    >>> _ = stem.with_suffix(".response.txt").write_text("ann jug 1\\nbob jug 0\\n")
+    >>> _ = stem.with_suffix(".gold.txt").write_text("jug 1\\n")
+    >>> read_dataset(stem)
+    Dataset(labels: 2 rows, gold: 1 rows)
+    """
+    base = _base(stem)
+    responses_file, gold_file, arff_file = (_first(base, s) for s in (_RESPONSES, _GOLD, _FEATURES))
+    if responses_file is None:
+        hint = " (cf.read_arff reads features alone)" if arff_file else ""
+        raise FileNotFoundError(
+            errno.ENOENT, f"The data set has no responses{hint}", f"{base}.response.txt"
+        )
+    request = checked_request({}, {"label": class_column}, encoding=encoding)
+    labels = load(responses_file, request.for_roles(LABELS_SYNONYMS))
+    gold = gold_file and load(gold_file, request.for_roles(GOLD_SYNONYMS))
+    features = None
+    if arff_file:
+        arff = load_arff(arff_file, request)
+        labels, gold = _with_declared_classes(labels, gold, arff, request.notes)
+        features, gold = arff.features, gold if gold_file else arff.gold
+    request.tell(str(base))
+    labels, gold, features = _same_type("example", [labels, gold, features])
+    labels, gold = _same_type("label", [labels, gold])
+    return Dataset(labels, gold, features)
+
+
+def _base(stem: FilePath) -> Path:
+    """Accept the name of one of the data set's files for its stem."""
+    path = as_path(stem)
+    if _first(path, _RESPONSES) is None:
+        for suffix in (*_GOLD, *_RESPONSES, *_FEATURES):
+            if path.name.lower().endswith(suffix):
+                return Path(str(path)[: -len(suffix)])
+    return path
+
+
+def _first(base: Path, suffixes: Sequence[str]) -> Path | None:
+    names = (f"{base}{s}" for suffix in suffixes for s in (suffix, suffix.upper(), f"{suffix}.gz"))
+    return next((Path(name) for name in names if Path(name).is_file()), None)
+
+
+def _same_type(name: str, tables: Sequence[pl.DataFrame | None]) -> list[pl.DataFrame | None]:
+    """A column that is text in one file is so in all, though another may hold only its digits."""
+    filled = [table[name] for table in tables if table is not None and table[name].count()]
+    if not any(column.dtype == pl.String for column in filled):
+        return list(tables)
+    return [None if table is None else table.cast({name: pl.String}) for table in tables]
+
+
+def _with_declared_classes(
+    labels: pl.DataFrame, gold: pl.DataFrame | None, arff: Arff, notes: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Replace positions in the declaration of the class by the classes there."""
+    if not arff.classes:
+        return labels, gold
+    classes = as_classes(pl.Series("label", arff.classes, pl.String))
+    names = classes.cast(pl.String).to_list()
+    positions = [str(position) for position in range(len(names))]
+    if names == positions:
+        return labels, gold
+    tables = {"responses": labels} if gold is None else {"responses": labels, "gold labels": gold}
+    used = {
+        what: set(t["label"].drop_nulls().unique().cast(pl.String)) for what, t in tables.items()
+    }
+    may_count = [what for what in tables if used[what] and used[what] <= set(positions)]
+
+    def named(table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(classes.gather(table["label"].cast(pl.UInt32)))
+
+    # Where the labels could be either, a gold file that is the ARFF's class in disguise tells.
+    counts = any(not used[what] <= set(names) for what in may_count)
+    if gold is not None and "gold labels" in may_count and used["gold labels"] <= set(names):
+        if _repeats(gold, arff.gold):
+            may_count.remove("gold labels")
+        else:
+            counts = counts or _repeats(named(gold), arff.gold)
+    if counts:
+        tables |= {what: named(tables[what]) for what in may_count}
+        notes.append(f"Read the {' and '.join(may_count)} as positions among {listing(names)}.")
+    elif len(may_count) == len(tables) and any(names[int(c)] != c for c in used["responses"]):
+        notes.append(f"Read the responses as classes, not as positions among {listing(names)}.")
+    for what, table in tables.items():
+        if unknown := sorted(set(table["label"].drop_nulls().unique().cast(pl.String)) - {*names}):
+            notes.append(f"The {what} hold {listing(unknown)}, which the ARFF does not declare.")
+    return tables["responses"], tables.get("gold labels")
+
+
+def _repeats(gold: pl.DataFrame, other: pl.DataFrame | None) -> bool:
+    """Whether two gold tables share examples and agree on all of them."""
+    if other is None:
+        return False
+    both = gold.cast(pl.String).drop_nulls().join(other.cast(pl.String), on="example")
+    return both.height > 0 and both["label"].equals(both["label_right"])
+
+
+@checks_options
+def write_dataset(dataset: Dataset, stem: FilePath) -> None:
+    """Write ``STEM.response.txt`` and, as the data set has them, ``.gold.txt`` and ``.arffx``.
+
+    What those formats cannot hold, such as a tab in an id or a null label, is an error, and then no
+    file is touched.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> stem = Path(tempfile.mkdtemp(), "shelf")
+    >>> dataset = Dataset(pl.DataFrame({"worker": ["ann", "bob"], "example": 7, "label": [1, 0]}))
+    >>> write_dataset(dataset, stem)
+    >>> read_dataset(stem) == dataset
+    True
+    """
+    check_dataset(dataset)
+    base = as_path(stem)
+    if str(stem).endswith("/"):
+        raise InputError(f"{str(stem)!r} is a folder. Add a name for the files, as in {stem}crowd.")
+    labels, gold, features = dataset.labels, dataset.gold, dataset.features
+    for what, table, suffixes in (("gold", gold, _GOLD), ("features", features, _FEATURES)):
+        if table is None and (stale := _first(base, suffixes)):
+            raise InputError(
+                f"The data set has no {what}, but {stale} would be read back as such. Remove that "
+                "file, or choose another name."
+            )
+    for what, table in (("labels", labels), ("gold", gold)):
+        if table is not None and table["label"].has_nulls():
+            raise InputError(
+                f"CEKA's files cannot hold a null label, and {what} has "
+                f"{table['label'].null_count():,}. Drop those rows with .drop_nulls('label')."
+            )
+    with ExitStack() as files:
+        for table, suffix in ((labels, ".response.txt"), (gold, ".gold.txt")):
+            if table is not None:
+                name = f"{base}{suffix}"
+                write_ceka(table, files.enter_context(replacing(name)), name, suffix)
+        if features is not None:
+            classes = labels["label"].unique()
+            if gold is not None:
+                classes = pl.concat(comparable(classes, gold["label"].unique()))
+            target = Path(f"{base}.arffx")
+            temporary = files.enter_context(replacing(target))
+            dump_arff(features, labels_of(features, gold), classes, temporary, target)

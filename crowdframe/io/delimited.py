@@ -1,0 +1,195 @@
+"""CSV, TSV, CEKA's text files and their kin."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from crowdframe.errors import InputError, listing
+from crowdframe.io.header import N_HEAD_ROWS, Layout, find_layout, known_header, usual_width
+from crowdframe.io.limits import check_line_lengths
+from crowdframe.io.platforms import mturk
+from crowdframe.io.records import BLANKS, Dialect, Record, records
+from crowdframe.io.regular import read_regular, survey
+from crowdframe.io.request import Request, counted
+from crowdframe.io.sheet import PADDING, Sheet, empty_as_null, named_width, stripped, under_header
+from crowdframe.io.sources import Part
+from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
+
+CEKA_ROLES = {".response.txt": LABELS_SYNONYMS, ".gold.txt": GOLD_SYNONYMS}
+
+_HEAD_BYTES = 1 << 18
+_BATCH_ROWS = 50_000
+_SEP_LINE = re.compile(r'\ufeff*(?:"?sep=([^\r\n"])"?[,;\t|]*(?:\r*\n|\r))?', re.IGNORECASE)
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})?")
+
+
+def read_delimited(part: Part, request: Request, earlier: list[str]) -> Sheet | None:
+    """Read UTF-8 text; None if it has no rows. ``earlier`` carries a header from part to part."""
+    check_line_lengths(part.data, part.name)
+    text = _head(part)
+    preamble = _SEP_LINE.match(text)
+    assert preamble is not None
+    skipped, text = preamble[0], text[preamble.end() :]
+    is_ceka = request.format == "ceka" or part.is_named(*CEKA_ROLES)
+    dialect, head = _sniff(text, _dialects(part, text, preamble[1], is_ceka), request)
+    if not head:
+        next(records(text, dialect, part.name), None)  # A broken first row raises here.
+        return None
+    rows = _cells(head)
+    _refuse_markup(rows[0][0], part.name)
+    layout = find_layout(rows, request, part.name, earlier, ceka=is_ceka)
+    earlier[:] = layout.header if layout.has_header else earlier
+    end = head[layout.first_row - 1].end if layout.first_row else 0
+    above = skipped + text[:end]
+    body = _Body(part, len(above.encode()), len(re.findall(r"\r*\n|\r", above)) + 1, dialect)
+    header_text = text[head[layout.first_row - 1].start : end] if layout.has_header else ""
+    sheet = body.read(layout, rows[layout.first_row :], header_text)
+    return under_header(sheet, layout.header, request)
+
+
+def _head(part: Part) -> str:
+    """Decode the first lines, enough of them to hold a few rows however long."""
+    size = _HEAD_BYTES
+    while size < len(part.data):
+        head = part.data[:size]
+        if head.count(b"\n") > 3 or head.count(b"\r") > 3:
+            return head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1].decode()
+        size *= 4
+    return str(part.data, "utf-8")
+
+
+def _dialects(part: Part, text: str, declared: str | None, is_ceka: bool) -> list[Dialect]:
+    """List the ways to split the file, the likeliest first."""
+    if declared and declared.isascii():
+        return [Dialect(declared)]
+    if is_ceka:
+        # CEKA has no quoting, but a spreadsheet may have quoted every cell.
+        has_quotes = bool(re.match(r'"[^"\r\n]*"([ \t]+"[^"\r\n]*")+[ \t]*([\r\n]|\Z)', text))
+        own = [Dialect(separator, True, has_quotes) for separator in ("\t", BLANKS)]
+        return own[0 if "\t" in text else 1 :] + [Dialect(separator) for separator in ",;|"]
+    return [Dialect(s) for s in ("\t,;| " if part.is_named(".tsv", ".tab") else ",\t;| ")]
+
+
+def _sniff(
+    text: str, dialects: Sequence[Dialect], request: Request
+) -> tuple[Dialect, list[Record]]:
+    """Choose the dialect that shows a known header, or else the most even rows."""
+    tried = []
+    for dialect in dialects:
+        if tried and dialect.separator not in text:
+            continue
+        head: list[Record] = []
+        with contextlib.suppress(InputError):
+            head.extend(itertools.islice(records(text, dialect, ""), N_HEAD_ROWS))
+        rows = _cells(head)
+        width = usual_width(rows)
+        is_whole = width == len(request.roles)
+        # Spaces split any title into words, so they have to win on evenness.
+        if dialect.separator != BLANKS and known_header(rows, request) is not None:
+            return dialect, head
+        n_even = sum(named_width(cells) <= width <= len(cells) for cells in rows)
+        share = n_even / len(rows) if rows and width > 1 else 0
+        if dialect.is_ceka and is_whole and share == 1:
+            return dialect, head
+        # Without a sign of anything else, one column of phrases is not several of words.
+        is_plausible = share > 0.5 and (dialect.separator != BLANKS or dialect.is_ceka or is_whole)
+        tried.append(((is_plausible, share, is_whole), dialect, head))
+    return max(tried, key=lambda attempt: attempt[0])[1:]
+
+
+def _cells(head: Sequence[Record]) -> list[list[str]]:
+    return [[cell.strip(PADDING) for cell in record.cells] for record in head]
+
+
+def _refuse_markup(first_cell: str, name: str) -> None:
+    if re.match(r"<(!doctype|html|\?xml|table)", first_cell, re.IGNORECASE):
+        raise InputError(f"{name} is a web page or XML, not a table. Export it again as CSV.")
+
+
+class _Body:
+    """The rows below the header, from byte ``start``, which is on ``line``."""
+
+    def __init__(self, part: Part, start: int, line: int, dialect: Dialect) -> None:
+        self.part, self.start, self.line, self.dialect = part, start, line, dialect
+
+    def read(self, layout: Layout, sample: Sequence[Sequence[str]], header_text: str) -> Sheet:
+        data = self.part.data
+        width = len(layout.header) if layout.has_header or not sample else len(sample[0])
+        integers = [
+            all(_INTEGER.fullmatch(cells[i]) for cells in sample if i < len(cells))
+            for i in range(width)
+        ]
+        found = survey(data, self.start, self.dialect.separator)
+        frame = None
+        if sample and width >= len(layout.header):
+            frame = read_regular(self.part, self.start, self.dialect, integers, found)
+        if frame is not None and not layout.has_header:
+            beyond = frame.get_columns()[len(layout.header) :]
+            frame = frame if all(c.null_count() == len(c) for c in beyond) else None
+        is_slow = frame is None
+        frame = self._read_slowly(layout) if frame is None else frame
+        if found.n_quotes and found.n_returns and header_text.endswith(("\r", "\r\n")):
+            line_end = "\r" if header_text.endswith("\r") else "\r\n"
+            frame = frame.with_columns(pl.col(pl.String).str.replace_all(line_end, "\n"))
+        may_be_padded = is_slow or found.may_be_padded or self._has_break_at_quote(found.n_quotes)
+        if may_be_padded and not (found.n_quotes and self._quotes_keep_padding(header_text)):
+            frame = stripped(frame)
+        if may_be_padded or found.n_quotes:
+            frame = empty_as_null(frame)
+        if not is_slow and all(column.has_nulls() for column in frame):
+            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        one_spelling = found.has_one_spelling(data, self.start)
+        return Sheet(self.part.name, frame, self._place, has_one_spelling=one_spelling)
+
+    def _records(self) -> Iterator[Record]:
+        text = str(self.part.data[self.start :], "utf-8")
+        return records(text, self.dialect, self.part.name, self.line)
+
+    def _place(self, row: int) -> str:
+        return f"line {next(itertools.islice(self._records(), row, None)).line}"
+
+    def _read_slowly(self, layout: Layout) -> pl.DataFrame:
+        schema = {str(position): pl.String for position in range(len(layout.header))}
+        rows = self._even_rows(layout)
+        batches = [pl.DataFrame(schema=schema)]
+        while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+            batches.append(pl.DataFrame(batch, schema, orient="row"))
+        return pl.concat(batches)
+
+    def _even_rows(self, layout: Layout) -> Iterator[list[str]]:
+        width, n_named = len(layout.header), named_width(layout.header)
+        least = n_named - mturk.n_unfilled(layout.header[:n_named])
+        for line, _, _, cells in self._records():
+            if len(cells) == width:
+                yield cells
+            elif len(cells) >= least and named_width(cells) <= n_named:
+                yield cells[:width] + [""] * (width - len(cells))
+            else:
+                advice = (
+                    f"Put quotes around a value that holds {self.dialect.separator!r}."
+                    if len(cells) > n_named and self.dialect.has_quotes
+                    else "Mend or remove that line."
+                )
+                raise InputError(
+                    f"{self.part.name}, line {line}, has {counted(len(cells), 'cell')} "
+                    f"({listing(cells, 6)}) for the {counted(n_named, 'column')} "
+                    f"{listing(layout.header[:n_named], 6)}. {advice}"
+                )
+
+    def _has_break_at_quote(self, n_quotes: int) -> bool:
+        """Whether a quoted cell may end in a line break, as spreadsheet cells often do."""
+        ending = b'\n"' + self.dialect.separator.encode(), b'\n"\n', b'\n"\r'
+        return n_quotes > 0 and any(self.part.data.find(e, self.start) >= 0 for e in ending)
+
+    def _quotes_keep_padding(self, header_text: str) -> bool:
+        """Padding is meant if the file quotes only where needed and pads nothing outside quotes."""
+        if not self.dialect.has_quotes or header_text.lstrip()[:1] in ("", '"'):
+            return False
+        separator = re.escape(self.dialect.separator)
+        blank = "[" + re.sub(f"[\r\n{separator}]", "", PADDING) + "]"
+        edge = rf"[{separator}\r\n]"
+        text = f"\n{header_text}{str(self.part.data[self.start :], 'utf-8')}\n"
+        return not re.search(rf"{edge}{blank}|{blank}{edge}", re.sub(r'"[^"]*"', "_", text))

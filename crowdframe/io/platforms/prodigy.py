@@ -1,0 +1,37 @@
+"""Prodigy's ``db-out``."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from crowdframe.io.platforms.rows import status_cause
+from crowdframe.io.platforms.submissions import Submission, as_id, field_of
+from crowdframe.io.request import Request
+
+_CAUSES = {"accept": None, "reject": "rejected", "ignore": "skipped"}
+
+
+def recognises(task: dict[str, Any]) -> bool:
+    return "_input_hash" in task and ("answer" in task or "_task_hash" in task)
+
+
+def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
+    example = field_of(request.chosen.get("example", "_input_hash"), task, task.get("meta"))
+    worker = task.get("_annotator_id") or task.get("_session_id")
+    answer = task.get("answer")
+    cause = status_cause(answer, _CAUSES) if answer else "unanswered"
+    if "accept" in task or "options" in task:
+        answers = {"accept": task.get("accept")}
+    elif str(task.get("_view_id")).endswith("_manual"):
+        answers = {"spans": [{}]}
+    else:  # Each label put forward for a yes or no is a question of its own.
+        label = task.get("label")
+        answers = {label if isinstance(label, str) else "answer": answer}
+        cause = None if cause == "rejected" else cause
+    time = task.get("_timestamp")
+    yield Submission(
+        as_id(example, "example").removesuffix(".0"),
+        as_id(worker, "worker (_annotator_id or _session_id)"),
+        answers,
+        cause,
+        time.partition(".")[0].zfill(20) if isinstance(time, str) else None,
+    )

@@ -1,0 +1,61 @@
+"""Toloka's assignments."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from crowdframe.io.platforms.rows import Columns, status_cause
+from crowdframe.io.platforms.submissions import Submission, as_id, iso_time
+from crowdframe.io.request import Request
+
+_CAUSES = {
+    **dict.fromkeys(["approved", "accepted", "submitted"]),
+    **{status: status for status in ("rejected", "skipped", "expired")},
+    "active": "unfinished",
+}
+
+
+def recognises(columns: Columns) -> bool:
+    has_answers = columns.under("OUTPUT:") or columns.under("GOLDEN:")
+    return bool(has_answers and (columns.under("ASSIGNMENT:") or columns.under("INPUT:")))
+
+
+def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submission]]:
+    example_of = _example_reader(columns, request)
+    prefix = "GOLDEN:" if request.wants_gold else "OUTPUT:"
+    if not (questions := columns.under(prefix)):
+        columns.find(f"{prefix}<question>")
+    if request.wants_gold:
+        return lambda row: iter([Submission(example_of(row), answers=_cells(row, questions))])
+    worker = columns.find(request.chosen.get("worker", "ASSIGNMENT:worker_id"))
+    status = columns.optional("ASSIGNMENT:status")
+    time = columns.optional("ASSIGNMENT:submitted", "ASSIGNMENT:started")
+
+    def read(row: dict[str, Any]) -> Iterator[Submission]:
+        yield Submission(
+            example_of(row),
+            as_id(row[worker], "worker"),
+            _cells(row, questions),
+            status_cause(row.get(status), _CAUSES),
+            iso_time(row.get(time)),
+        )
+
+    return read
+
+
+def _cells(row: dict[str, Any], questions: dict[str, str]) -> dict[str, Any]:
+    return {question: row[column] for question, column in questions.items()}
+
+
+def _example_reader(columns: Columns, request: Request) -> Callable[[dict[str, Any]], str]:
+    if chosen := request.chosen.get("example"):
+        names = [columns.find(chosen, f"INPUT:{chosen}")]
+    elif columns.has("ASSIGNMENT:task_id") or not columns.under("INPUT:"):
+        names = [columns.find("ASSIGNMENT:task_id")]
+    else:
+        names = sorted(columns.under("INPUT:").values())
+    if len(names) == 1:
+        return lambda row: as_id(row[names[0]], "example")
+    # Escaped, so that two different rows of inputs never give one id.
+    return lambda row: " | ".join(
+        (row[name] or "").replace("\\", "\\\\").replace("|", "\\|") for name in names
+    )

@@ -1,0 +1,102 @@
+"""A table as a file holds it, before its columns have a meaning."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from crowdframe.io.request import Request, counted
+
+# White space, and the invisible marks that copying and old exporters leave beside a value.
+PADDING = " \t\r\n\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns, with null for an empty cell. ``place`` says where a row is in the file."""
+
+    name: str
+    frame: pl.DataFrame
+    place: Callable[[int], str]
+    unnamed: frozenset[str] = frozenset()
+    """The columns that had no name in the header."""
+    is_typed: bool = False
+    """Whether the file states its types, so that text is not to be read as numbers."""
+    has_one_spelling: bool = False
+    """Whether it is known that no two cells differ only in case, spaces or accents."""
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, {self.place(row)}"
+
+    def keep(self, wanted: pl.Series) -> "Sheet":
+        """Keep some rows, remembering their places."""
+        if wanted.all():
+            return self
+        place = self.place
+        return replace(
+            self, frame=self.frame.filter(wanted), place=lambda row: place(wanted.arg_true()[row])
+        )
+
+
+def numbered(position: int) -> str:
+    """Name a column that has no name, counting from 1 as spreadsheets do."""
+    return f"column_{position + 1}"
+
+
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    """Take the padding off all text."""
+    return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING))
+
+
+def empty_as_null(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([_empty_as_null(column) for column in frame])
+
+
+def _empty_as_null(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String and (empty := column == "").any():
+        return column.set(empty.fill_null(False), None)
+    return column
+
+
+def under_header(sheet: Sheet, header: Sequence[str], request: Request) -> Sheet:
+    """Name the columns; drop empty rows, repeats of the header and columns past the last name."""
+    frame = sheet.frame
+    if all(column.has_nulls() for column in frame):
+        sheet = sheet.keep(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    width = named_width(header)
+    if stray := [c for c in frame.get_columns()[width:] if c.null_count() < len(c)]:
+        request.notes.append(
+            f"Left out {counted(len(stray), 'column')} with no name, holding "
+            f"{stray[0].drop_nulls()[0]!r} and the like."
+        )
+    names = _distinct([name or numbered(i) for i, name in enumerate(header[:width])])
+    sheet = replace(
+        sheet,
+        frame=pl.DataFrame([c.alias(name) for c, name in zip(sheet.frame, names, strict=False)]),
+        unnamed=frozenset(name for name, given in zip(names, header, strict=False) if not given),
+    )
+    return _without_header_rows(sheet, header)
+
+
+def named_width(cells: Sequence[str]) -> int:
+    """Count the cells up to the last that is not empty."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip(PADDING)), 0)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Tell columns of one name apart by their positions, as in ``label (3)``."""
+    seen = Counter(names)
+    return [name if seen[name] == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)]
+
+
+def _without_header_rows(sheet: Sheet, header: Sequence[str]) -> Sheet:
+    """Files that were joined end to end have their headers among the rows."""
+    same = None
+    for column, name in zip(sheet.frame, header, strict=False):
+        if name:
+            matches = column.eq_missing(name) if column.dtype == pl.String else None
+            if matches is None or not matches.any():
+                return sheet
+            same = matches if same is None else same & matches
+    return sheet if same is None or sheet.frame.width < 2 else sheet.keep(~same)

@@ -1,0 +1,125 @@
+"""What looks like a slip in a table that was read: two spellings of one value, and repeats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import listing
+from crowdframe.io.request import counted, option
+from crowdframe.io.sheet import PADDING
+
+_INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
+_POINT_ZERO = r"^(-?[0-9]+)\.0+$"
+
+
+def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
+    """List the sets of values that share a key."""
+    twins = pl.DataFrame({"value": distinct, "key": keys}).filter(keys.is_duplicated())
+    return sorted(twins.group_by("key").agg(pl.col("value").sort())["value"].to_list())
+
+
+def _is_single_case(column: pl.Series) -> bool:
+    """Rule out twins with one quick search, which spares listing millions of distinct ids."""
+    for other_case in ("A-Z", "a-z"):
+        pattern = f"[{other_case}]|[^!-~]"
+        if not any(cells.str.contains(pattern).any() for cells in (column.head(1000), column)):
+            return True
+    return False
+
+
+def check_spellings(column: pl.Series, notes: list[str]) -> pl.Series:
+    """Note values that differ only in how they were typed; join those that are the same text."""
+    if column.dtype != pl.String or (column.name != "label" and _is_single_case(column)):
+        return column
+    distinct = column.unique().drop_nulls()
+    if distinct.str.contains(r"[^\x00-\x7f]").any():
+        same_text = _groups(distinct, distinct.str.normalize("NFC"))
+        if same_text:  # Composed letters sort after those with a separate accent.
+            column = column.replace({old: group[-1] for group in same_text for old in group})
+            distinct = column.unique().drop_nulls()
+        keys = distinct.str.normalize("NFKC").str.replace_all(_INVISIBLE, "")
+    else:
+        keys = distinct
+    keys = keys.str.to_lowercase().str.strip_chars(PADDING)
+    if column.name == "label":
+        keys = keys.str.replace_all(_INVISIBLE, "").str.replace_all(r"\s+", " ")
+        keys = keys.str.replace(r"(\w)\.$", "$1")
+    groups = _groups(distinct, keys)
+    by_case = [group for group in groups if len({value.lower() for value in group}) == 1]
+    otherwise = [group for group in groups if len({value.lower() for value in group}) > 1]
+    kept = f"Kept apart {column.name}s that differ only in"
+    if by_case:
+        notes.append(f"{kept} case: {_shown(by_case)}; {option('fold_case', True)} joins them.")
+    if otherwise:
+        notes.append(f"{kept} spaces, a period or the form of a letter: {_shown(otherwise)}.")
+    return column
+
+
+def _shown(groups: Sequence[Sequence[str]]) -> str:
+    shown = "; ".join(listing(group, 4) for group in groups[:3])
+    return shown if len(groups) <= 3 else f"{shown}; and {len(groups) - 3:,} more"
+
+
+def check_mangled_numbers(ids: pl.Series, notes: list[str]) -> None:
+    """Note ids that a spreadsheet or pandas seems to have taken for floats."""
+    if ids.dtype != pl.String:
+        return
+    sample = ids.gather_every(len(ids) // 10_000 + 1)
+    rounded = sample.filter(sample.str.contains(r"^[0-9]([.,][0-9]+)?[Ee]\+[0-9]{2}$"))
+    if len(rounded):
+        notes.append(
+            f"The {ids.name} {rounded[0]!r} looks like a long id that a spreadsheet has rounded, "
+            "which can merge ids; export that column as text."
+        )
+    pointed = sample.filter(sample.str.contains(_POINT_ZERO))
+    if len(pointed) and sample.str.contains(r"^-?[0-9]+(\.0+)?$").all():
+        notes.append(
+            f"The {ids.name} {pointed[0]!r} stays text, so it is not the id "
+            f"{pointed[0].partition('.')[0]}; if it should be, save the ids as integers."
+        )
+
+
+def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:
+    """Note responses to an example that their worker had answered already."""
+    if labels["label"].has_nulls():
+        labels = labels.filter(labels["label"].is_not_null())
+    pair = ["worker", "example", *by]
+    hashes = _columns(labels, pair).hash_rows().to_numpy()
+    ordered = np.sort(hashes)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(shared):
+        return
+    suspects = labels.filter(pl.Series(hashes).is_in(pl.Series(shared).implode()))
+    repeats = suspects.filter(~_is_first(suspects, pair))
+    if repeats.is_empty():
+        return
+    others = [name for name in labels.columns[3:] if name not in by]
+    questions = [name for name in others if _separates(labels, suspects, pair, name)]
+    advice = (
+        f"If the column {questions[0]!r} tells questions apart, pass {option('by', questions[0])}; "
+        "otherwise cf.drop_repeats keeps one of each."
+        if questions
+        else "All are kept; cf.drop_repeats keeps one of each."
+    )
+    notes.append(
+        f"Found {counted(repeats.height, 'repeat')}, where a worker answers an example again, such "
+        f"as {repeats['worker'][0]!r} on {repeats['example'][0]!r}. {advice}"
+    )
+
+
+def _columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame([frame.get_column(name) for name in names])
+
+
+def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    return _columns(frame, names).to_struct().is_first_distinct()
+
+
+def _separates(labels: pl.DataFrame, suspects: pl.DataFrame, pair: list[str], name: str) -> bool:
+    """Whether a column explains most repeats with few values, as a question does and a time not."""
+    column = labels.get_column(name)
+    if column.dtype.is_nested() or column.n_unique() > max(2, min(1000, len(column) // 2)):
+        return False
+    n_left = (~_is_first(suspects, [*pair, name])).sum()
+    return 2 * n_left < (~_is_first(suspects, pair)).sum()

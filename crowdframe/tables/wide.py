@@ -1,0 +1,179 @@
+"""Between a row a response and a row an example with a column a worker."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, checks_options, listing, warn
+from crowdframe.tables.columns import EXAMPLE_NAMES, GOLD_NAMES, plain_name
+from crowdframe.tables.frames import Table, to_frame
+from crowdframe.tables.ids import as_ids, dense_codes, take
+from crowdframe.tables.rules import labels_table
+
+__all__ = ["from_wide", "to_wide"]
+
+_NO_WORKERS = {
+    *("text", "sentence", "content", "description", "title", "url", "image", "imageurl", "file"),
+    *("note", "notes", "comment", "comments", "remark", "remarks", "date", "time", "timestamp"),
+    *("consensus", "majority", "majorityvote", "final", "finallabel", "agreement"),
+    *GOLD_NAMES,
+}
+_MAX_WIDE_CELLS = 500_000_000
+
+
+@checks_options
+def from_wide(
+    table: Table, *, example: str | None = None, workers: Sequence[str] | None = None
+) -> pl.DataFrame:
+    """Turn a table with a column a worker into ``worker, example, label``.
+
+    ``example`` names the column of ids: by default the one called ``example``, ``id`` or the like,
+    or else the first. ``workers`` names the workers' columns: by default all others but those with
+    names such as ``text``, ``notes`` or ``gold``. A null or empty cell is no response.
+
+    Examples
+    --------
+    >>> sheet = pl.DataFrame({"id": [1, 2], "ann": ["cat", "dog"], "bob": ["cat", None]})
+    >>> from_wide(sheet).rows()
+    [('ann', 1, 'cat'), ('bob', 1, 'cat'), ('ann', 2, 'dog')]
+    """
+    frame, notes = to_frame(table, "table"), list[str]()
+    many = workers if isinstance(workers, list | tuple | pl.Series) else [workers]
+    chosen = [] if workers is None else list(dict.fromkeys(map(str, many)))
+    if example is None:
+        example = example_column(frame, chosen, "table", "example=")
+    if workers is None:
+        chosen = worker_columns(frame.columns, example, notes, "workers=")
+    frame = to_frame(frame, "table", list(dict.fromkeys([example, *chosen])))
+    if workers is None and (doubtful := strangers(frame, chosen)):
+        notes.append(f"Took {listing(doubtful)} for workers; if they are not, pass workers=.")
+    labels = stack_workers(frame, example, chosen, "table", notes)
+    if notes:
+        warn(" ".join(notes))
+    return labels
+
+
+def example_column(frame: pl.DataFrame, workers: Sequence[str], what: str, option: str) -> str:
+    """Find the ids: by their name, or else in the first column that is no worker's."""
+    names = [name for name in frame.columns if name not in workers]
+    fitting = [name for name in names if plain_name(name) in EXAMPLE_NAMES]
+    if "example" in names:
+        return "example"
+    if not fitting and names:
+        fitting = [name for name in names if re.search(r"(?i:[\s_.]id)$|[a-z]I[dD]$", name)][:1]
+        fitting = [name for name in fitting or names[:1] if frame[name].is_unique().all()]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{what} has {'several columns' if fitting else 'no column'} that could hold the "
+            f"examples' ids; it has {listing(frame.columns, 40)}. Say which with {option}."
+        )
+    return fitting[0]
+
+
+def worker_columns(names: Sequence[str], example: str, notes: list[str], option: str) -> list[str]:
+    """List the columns that are workers' as far as their names tell."""
+    others = [name for name in names if name != example]
+    if left_out := [name for name in others if plain_name(name) in _NO_WORKERS]:
+        notes.append(f"Left out {listing(left_out)}, as no workers; {option} overrules that.")
+    return [name for name in others if name not in left_out]
+
+
+def strangers(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
+    """List the columns whose values have next to nothing in common with the others'."""
+    distinct = [
+        frame.get_column(name).cast(pl.String, strict=False).drop_nulls().unique()
+        for name in workers
+        if not frame.get_column(name).dtype.is_nested()
+    ]
+    if len(distinct) < 2:
+        return []
+    is_shared = pl.concat(distinct).str.replace(r"\.0$", "").is_duplicated().to_numpy()
+    ends = np.cumsum([len(values) for values in distinct])
+    return [
+        values.name
+        for values, shared in zip(distinct, np.split(is_shared, ends[:-1]), strict=True)
+        if len(values) >= 3 and shared.sum() <= len(values) // 10
+    ]
+
+
+def stack_workers(
+    frame: pl.DataFrame, example: str, workers: Sequence[str], what: str, notes: list[str]
+) -> pl.DataFrame:
+    """Give a row for each filled cell of the workers' columns, example by example."""
+    if not workers or example in workers:
+        raise InputError(f"{what} needs at least one worker's column besides {example!r}.")
+    ids = as_ids(frame.get_column(example), what)
+    if ids.has_nulls():
+        row = ids.is_null().arg_true()[0]
+        raise InputError(f"{what} has a null {example} in row {row} (counting from 0). Fill it in.")
+    rows, cells = [], []
+    for name in workers:
+        column = as_ids(frame.get_column(name), what)
+        filled = (column != "").fill_null(False) if column.dtype == pl.String else ~column.is_null()
+        rows.append(np.flatnonzero(filled.to_numpy()))
+        cells.append(take(column, rows[-1]))
+    all_rows = np.concatenate(rows)
+    order = np.argsort(all_rows, kind="stable")
+    whose = np.repeat(np.arange(len(workers)), list(map(len, rows)))
+    bare = np.flatnonzero(np.bincount(all_rows, minlength=len(ids)) == 0)
+    if len(bare):
+        notes.append(f"Left out the examples with no label: {listing(take(ids, bare), 5)}.")
+    return pl.DataFrame(
+        {
+            "worker": take(pl.Series(workers, dtype=pl.String), whose[order]),
+            "example": take(ids, all_rows[order]),
+            "label": take(_in_one_type(cells), order),
+        }
+    )
+
+
+def _in_one_type(columns: Sequence[pl.Series]) -> pl.Series:
+    filled = [column for column in columns if len(column)] or columns[:1]
+    if len({column.dtype for column in filled}) > 1:
+        common = pl.Int64 if all(column.dtype.is_integer() for column in filled) else pl.String
+        filled = [column.cast(common) for column in filled]
+    return pl.concat(filled)
+
+
+@checks_options
+def to_wide(labels: Table) -> pl.DataFrame:
+    """Lay responses out with a row an example and a column a worker, both sorted.
+
+    A cell holds one label, so a worker who answers an example twice is an error; see
+    ``drop_repeats``.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": ["bob", "ann"], "example": [1, 2], "label": ["a", "b"]})
+    >>> to_wide(labels).to_dicts()
+    [{'example': 1, 'ann': None, 'bob': 'a'}, {'example': 2, 'ann': 'b', 'bob': None}]
+    """
+    frame = labels_table(labels)
+    example_codes, examples = dense_codes(frame["example"])
+    worker_codes, workers = dense_codes(frame["worker"])
+    names = workers.cast(pl.String).to_list()
+    if "example" in names:
+        raise InputError(
+            "A worker is called 'example', as is the column of ids. Rename the worker."
+        )
+    if len(examples) * len(workers) > _MAX_WIDE_CELLS:
+        raise InputError(
+            f"{len(examples):,} examples by {len(workers):,} workers are more than the "
+            f"{_MAX_WIDE_CELLS:,} cells that a wide table may have. Keep the labels long."
+        )
+    answered = np.flatnonzero(frame["label"].is_not_null().to_numpy()).astype(np.int32)
+    cell = worker_codes[answered], example_codes[answered]
+    rows = np.full((len(workers), len(examples)), -1, np.int32)
+    rows[cell] = answered
+    if len(lost := answered[rows[cell] != answered]):
+        worker, example, _ = frame.row(int(lost[0]))
+        raise InputError(
+            f"The worker {worker!r} answers the example {example!r} more than once, and a cell "
+            "holds one label. Drop the repeats first, with cf.drop_repeats."
+        )
+    label = frame["label"].rechunk()
+    return pl.DataFrame(
+        [examples, *(take(label, r).alias(n) for r, n in zip(rows, names, strict=True))]
+    )
