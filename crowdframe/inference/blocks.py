@@ -14,6 +14,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 import polars as pl
 
+from crowdframe.errors import InputError
+from crowdframe.inference.memory import memory_limit
 from crowdframe.kernels.jit import Array
 from crowdframe.kernels.threads import map_in_order
 from crowdframe.tables.encoding import Crowd, History
@@ -21,8 +23,10 @@ from crowdframe.tables.encoding import Crowd, History
 _Arguments = ParamSpec("_Arguments")
 _Statistics = TypeVar("_Statistics")
 
+RESPONSES = "responses"
 _RESPONSES_A_BLOCK = 1 << 16
 _MOST_BLOCKS = 64
+_ALWAYS_FITS = 2**27
 
 
 class Largest(float):
@@ -48,8 +52,8 @@ class Block:
 
     @property
     def responses(self) -> tuple[Array, Array, Array]:
-        """The first three arguments of most kernels."""
-        return self.offsets, self.workers, self.labels
+        """The first three arguments of most kernels, or those that a step put in their place."""
+        return self.state.get(RESPONSES) or (self.offsets, self.workers, self.labels)
 
 
 @dataclass(kw_only=True)
@@ -77,6 +81,16 @@ class Run(ABC):
         """Each worker's number of responses."""
         return self.sum(_count_labels)
 
+    def past_record(self) -> tuple[Array, Array]:
+        """Each worker's right and wrong answers in the history."""
+        if (past := self.history) is None:
+            return np.zeros(self.n_workers), np.zeros(self.n_workers)
+        was_right = past.labels == past.true_labels
+        return (
+            np.bincount(past.workers, past.counts * was_right, self.n_workers),
+            np.bincount(past.workers, past.counts * ~was_right, self.n_workers),
+        )
+
     @abstractmethod
     def sum(
         self,
@@ -90,6 +104,24 @@ class Run(ABC):
     @abstractmethod
     def memory_needed(self, floats_an_example: float, floats_a_worker: float) -> float:
         """The bytes that one process needs for this state an example and statistics a worker."""
+
+    @abstractmethod
+    def memory_limit(self) -> float:
+        """The bytes that one process may use."""
+
+    def has_room(self, floats_an_example: float, floats_a_worker: float) -> bool:
+        needed = self.memory_needed(floats_an_example, floats_a_worker)
+        return needed <= _ALWAYS_FITS or needed <= self.memory_limit()
+
+    def require_room(self, name: str, floats_an_example: float, floats_a_worker: float) -> None:
+        """Refuse a method that cannot fit, before it allocates; name its size and some that can."""
+        if not self.has_room(floats_an_example, floats_a_worker):
+            needed = self.memory_needed(floats_an_example, floats_a_worker)
+            raise InputError(
+                f"{name} needs about {needed / 1e9:,.1f} GB for {self.n_workers:,} workers, "
+                f"{self.n_examples:,} examples and {self.n_classes:,} classes, and there are "
+                f"{self.memory_limit() / 1e9:,.1f} GB. Use 'auto' or 'majority_vote', which fit."
+            )
 
 
 @dataclass(kw_only=True)
@@ -125,6 +157,9 @@ class LocalRun(Run):
         return 8.0 * (
             self.n_examples * floats_an_example + self.n_workers * floats_a_worker * copies
         )
+
+    def memory_limit(self) -> float:
+        return memory_limit()
 
 
 def add_up(results: Iterable[_Statistics]) -> _Statistics:

@@ -8,7 +8,6 @@ from crowdframe.errors import check_number, checks_options
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
     POSTERIOR,
@@ -53,7 +52,7 @@ def bwa(
 
 
 def _fit(run: Run, strength: float, loop: Loop) -> Estimates:
-    require_memory(run, "bwa", run.n_classes, run.n_classes)
+    run.require_room("bwa", run.n_classes, run.n_classes)
     run.sum(start_at_votes)
     errors, totals = run.sum(_statistics)
     # Against the vote shares z, the mean squared error is the mean of z(1 - z).

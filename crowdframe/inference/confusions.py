@@ -9,7 +9,6 @@ import numpy as np
 
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.loop import Loop, Trace
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.scores import POSTERIOR, column_sums, vote_shares
 from crowdframe.kernels import confusion_model as kernels
 from crowdframe.kernels.jit import Array, width
@@ -28,7 +27,7 @@ class Tally(NamedTuple):
 
 def require_room(run: Run, name: str) -> None:
     """Raise unless a matrix a worker fits in memory."""
-    require_memory(run, name, run.n_classes, run.n_classes**2)
+    run.require_room(name, run.n_classes, run.n_classes**2)
 
 
 def tally_votes(block: Block) -> Tally:
@@ -65,6 +64,15 @@ def _sweep(block: Block, prior: Array, likelihood: Array, safe_run: int) -> Tall
         totals,
     )
     return Tally(counts, totals, Largest(change), log_likelihood)
+
+
+def merged_subtypes(block: Block) -> Array:
+    """The posterior over classes, where the hidden states may be subtypes of them."""
+    posterior = block.state[POSTERIOR]
+    subtypes = posterior.shape[1] // block.n_classes
+    if subtypes == 1:
+        return posterior
+    return np.einsum("ikm->ik", posterior.reshape(block.n_examples, block.n_classes, subtypes))
 
 
 def floored(probabilities: Array) -> Array:

@@ -10,7 +10,6 @@ from crowdframe.inference import confusions
 from crowdframe.inference.blocks import Block, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.restarts import best_of, split_at_random
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
@@ -57,7 +56,7 @@ def ebcc(
 
 def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
     n_classes = run.n_classes
-    require_memory(run, "ebcc", (subtypes + 2) * n_classes, subtypes * n_classes**2)
+    run.require_room("ebcc", (subtypes + 2) * n_classes, subtypes * n_classes**2)
     row_prior = np.where(np.eye(n_classes), _PRIOR_RIGHT, _PRIOR_WRONG).repeat(subtypes, axis=1)
 
     def fit_once(restart: int) -> Estimates:
@@ -75,7 +74,7 @@ def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
             return counted.change, counted.log_likelihood - share_cost - mix_cost - worker_cost
 
         trace = loop.run("ebcc", next_round)
-        run.sum(_merge_subtypes, subtypes)
+        run.sum(_merge_subtypes)
         return Estimates(trace)
 
     return best_of(run, restarts, fit_once)
@@ -89,6 +88,5 @@ def _start(
     return confusions.tally(block)
 
 
-def _merge_subtypes(block: Block, subtypes: int) -> None:
-    split = block.state[POSTERIOR].reshape(block.n_examples, block.n_classes, subtypes)
-    block.state[POSTERIOR] = np.einsum("ikm->ik", split)
+def _merge_subtypes(block: Block) -> None:
+    block.state[POSTERIOR] = confusions.merged_subtypes(block)

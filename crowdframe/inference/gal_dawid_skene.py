@@ -34,7 +34,7 @@ def gal_dawid_skene(
     smoothing: float = 0.5,
     gold: Table | None = None,
     by: By = None,
-    max_iter: int = 50,
+    max_iter: int = 5,
     tol: float = 1e-4,
     progress: bool | None = None,
     seed: int = 0,
@@ -45,6 +45,7 @@ def gal_dawid_skene(
     equal and 1 otherwise. The consensus label is the one of least expected cost, which need not
     be the likeliest. A worker's ``quality`` is the share of the cost of knowing nothing that their
     answers save: 0 for a spammer, and 1 for a worker who is always right or always inverts.
+    Few rounds are best: each makes the workers look less informative than the last.
 
     Examples
     --------

@@ -8,7 +8,6 @@ from crowdframe.errors import checks_options
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
     POSTERIOR,
@@ -49,7 +48,7 @@ def glad(
 
 
 def _fit(run: Run, loop: Loop) -> Estimates:
-    require_memory(run, "glad", run.n_classes + 2, 2)
+    run.require_room("glad", run.n_classes + 2, 2)
     run.sum(_start)
     ability, step = np.ones(run.n_workers), np.zeros(run.n_workers)
     log_prior = np.full(run.n_classes, -np.log(run.n_classes))

@@ -8,7 +8,6 @@ from crowdframe.errors import check_number, checks_options
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
     POSTERIOR,
@@ -54,7 +53,7 @@ def gtic(
 
 
 def _fit(run: Run, prior: float, loop: Loop) -> Estimates:
-    require_memory(run, "gtic", 3 * run.n_classes, 0)
+    run.require_room("gtic", 3 * run.n_classes, 0)
     if not run.n_examples:
         run.sum(start_at_votes)
         return Estimates()

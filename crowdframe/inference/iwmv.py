@@ -8,7 +8,6 @@ from crowdframe.errors import checks_options
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
     POSTERIOR,
@@ -48,7 +47,7 @@ def iwmv(
 
 
 def _fit(run: Run, loop: Loop) -> Estimates:
-    require_memory(run, "iwmv", run.n_classes, 1)
+    run.require_room("iwmv", run.n_classes, 1)
     run.sum(start_at_votes)
     weights = np.ones(run.n_workers)
     n_agreeing, _ = run.sum(_sweep, weights)

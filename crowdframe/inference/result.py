@@ -96,7 +96,7 @@ class Inference:
             lines.append(("members", ", ".join(f"{name} {weight:.2f}" for name, weight in weights)))
         if self.threshold is not None:
             lines.append(("threshold", f"{self.threshold:.3f}"))
-        if self.trace.height:
+        if self.trace.height and self.members is None:
             ending = "converged" if self.converged else "stopped at max_iter"
             lines.append(("rounds", f"{self.trace.height:,}, {ending}"))
         return [*lines, ("tables", "consensus, probabilities, workers, classes, trace")]

@@ -45,18 +45,20 @@ class Rule(NamedTuple):
     tie_winner: int | None = None
 
 
-def vote_shares(block: Block) -> Array:
+def vote_shares(block: Block, use_gold: bool = True) -> Array:
     """Each example's vote shares, or its gold label: where most methods start."""
+    offsets, _, labels = block.responses
     shares = np.zeros((block.n_examples, block.n_classes))
-    votes.vote_shares(block.offsets, block.labels, block.gold, shares)
+    votes.vote_shares(
+        offsets, labels, block.gold if use_gold else np.full_like(block.gold, -1), shares
+    )
     return shares
 
 
 def sparse_vote_shares(block: Block) -> Scores:
     """As ``vote_shares``, in memory that does not grow with the classes."""
-    return Scores(
-        *votes.sparse_vote_shares(block.offsets, block.labels, block.gold, block.n_classes)
-    )
+    offsets, _, labels = block.responses
+    return Scores(*votes.sparse_vote_shares(offsets, labels, block.gold, block.n_classes))
 
 
 def start_at_votes(block: Block) -> None:
@@ -95,7 +97,7 @@ def _has_dissent(block: Block) -> Largest:
 
 def _settle(block: Block, unanimous: bool) -> None:
     posterior = block.state[POSTERIOR]
-    if isinstance(posterior, Scores):  # It holds only gold or the classes that were given.
+    if isinstance(posterior, Scores):  # Only gold or a class that was given can win there.
         return
     if unanimous:
         # Nothing in the data shows an error, so only a prior can have overruled these workers.

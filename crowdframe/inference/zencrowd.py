@@ -8,7 +8,6 @@ from crowdframe.errors import check_number, checks_options
 from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.fitted import Estimates
 from crowdframe.inference.loop import Loop
-from crowdframe.inference.memory import require_memory
 from crowdframe.inference.result import Inference
 from crowdframe.inference.scores import (
     POSTERIOR,
@@ -53,15 +52,9 @@ def zencrowd(
 
 
 def _fit(run: Run, smoothing: float, loop: Loop) -> Estimates:
-    require_memory(run, "zencrowd", run.n_classes, 1)
-    extra_right, extra_wrong = (
-        np.full(run.n_workers, 2.0 * smoothing),
-        np.full(run.n_workers, 1.0 * smoothing),
-    )
-    if (past := run.history) is not None:
-        was_right = past.labels == past.true_labels
-        extra_right += np.bincount(past.workers, past.counts * was_right, run.n_workers)
-        extra_wrong += np.bincount(past.workers, past.counts * ~was_right, run.n_workers)
+    run.require_room("zencrowd", run.n_classes, 1)
+    past_right, past_wrong = run.past_record()
+    extra_right, extra_wrong = past_right + 2 * smoothing, past_wrong + smoothing
     run.sum(start_at_votes)
     n_correct = run.sum(count_correct)
     reliability = n_correct

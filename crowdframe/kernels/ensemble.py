@@ -1,0 +1,85 @@
+"""``auto``'s own passes: dropping repeats, measuring dependence, and blending its members."""
+
+import numpy as np
+
+from crowdframe.kernels.jit import Array, inline, kernel
+
+FEWEST_TO_SHOW_DEPENDENCE = 4
+"""With fewer responses an example, independent workers can explain any pattern of two classes."""
+
+
+@kernel
+def mark_new(offsets: Array, workers: Array, labels: Array, is_new: Array) -> None:
+    """Clear ``is_new`` for each response that repeats the one before it."""
+    for example in range(len(offsets) - 1):
+        for response in range(offsets[example] + 1, offsets[example + 1]):
+            is_new[response] = (
+                workers[response] != workers[response - 1]
+                or labels[response] != labels[response - 1]
+            )
+
+
+@kernel
+def shared_luck(
+    offsets: Array, workers: Array, labels: Array, accuracy: Array, posterior: Array
+) -> tuple[float, float, float]:
+    """Sum how far workers are right or wrong together, beyond ``accuracy[worker, class]``.
+
+    Returns the covariance of pairs of responses, the variance of the same responses, and the
+    variance of those on examples too small to tell. For independent workers the first is about 0.
+    """
+    covariance, variance, untold = 0.0, 0.0, 0.0
+    for example in range(len(posterior)):
+        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
+        for k in range(posterior.shape[1]):
+            total, squares, expected = 0.0, 0.0, 0.0
+            for response in range(start, stop):
+                chance = accuracy[workers[response], k]
+                luck = (labels[response] == k) - chance
+                total += luck
+                squares += luck * luck
+                expected += chance * (1.0 - chance)
+            if stop - start < FEWEST_TO_SHOW_DEPENDENCE:
+                untold += posterior[example, k] * expected
+            else:
+                covariance += posterior[example, k] * (total * total - squares) / (stop - start - 1)
+                variance += posterior[example, k] * expected
+    return covariance, variance, untold
+
+
+@inline
+def _worth(n_responses: int, correlation: float) -> float:
+    """What each of several correlated responses is worth, in independent ones."""
+    return 1.0 / (1.0 + correlation * (n_responses - 1))
+
+
+@kernel
+def add_tempered(
+    offsets: Array, posterior: Array, correlation: float, weight: float, blend: Array
+) -> None:
+    """Add ``weight`` times the posterior to ``blend``, flattened as correlated evidence must be."""
+    flattened = np.empty(posterior.shape[1])
+    for example in range(len(posterior)):
+        power = _worth(offsets[example + 1] - offsets[example], correlation)
+        total = 0.0
+        for k in range(len(flattened)):
+            flattened[k] = posterior[example, k] ** power
+            total += flattened[k]
+        for k in range(len(flattened)):
+            blend[example, k] += weight * flattened[k] / total
+
+
+@kernel
+def add_vote(
+    offsets: Array, workers: Array, labels: Array, skill: Array, weight: float, blend: Array
+) -> None:
+    """Add ``weight`` times a vote weighted by ``skill``, with one more vote split evenly."""
+    n_classes = blend.shape[1]
+    for example in range(len(blend)):
+        total = 1.0
+        for response in range(offsets[example], offsets[example + 1]):
+            total += skill[workers[response]]
+        for k in range(n_classes):
+            blend[example, k] += weight / (total * n_classes)
+        for response in range(offsets[example], offsets[example + 1]):
+            blend[example, labels[response]] += weight * skill[workers[response]] / total
