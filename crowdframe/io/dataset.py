@@ -53,16 +53,16 @@ def read_dataset(
         )
     request = checked_request({}, {"label": class_column}, encoding=encoding)
     labels = load(responses_file, request.for_roles(LABELS_SYNONYMS))
-    gold = gold_file and load(gold_file, request.for_roles(GOLD_SYNONYMS))
+    gold = load(gold_file, request.for_roles(GOLD_SYNONYMS)) if gold_file else None
     features = None
     if arff_file:
         arff = load_arff(arff_file, request)
         labels, gold = _with_declared_classes(labels, gold, arff, request.notes)
         features, gold = arff.features, gold if gold_file else arff.gold
     request.tell(str(base))
-    labels, gold, features = _same_type("example", [labels, gold, features])
-    labels, gold = _same_type("label", [labels, gold])
-    return Dataset(labels, gold, features)
+    tables = _same_type("example", [labels, gold, features])
+    tables[:2] = _same_type("label", tables[:2])
+    return Dataset(*tables)
 
 
 def _base(stem: FilePath) -> Path:

@@ -12,10 +12,19 @@ from crowdframe.io.header import N_HEAD_ROWS, Layout, find_layout, known_header,
 from crowdframe.io.limits import check_line_lengths
 from crowdframe.io.platforms import mturk
 from crowdframe.io.records import BLANKS, Dialect, Record, records
-from crowdframe.io.regular import read_regular, survey
+from crowdframe.io.regular import read_regular
 from crowdframe.io.request import Request, counted
-from crowdframe.io.sheet import PADDING, Sheet, empty_as_null, named_width, stripped, under_header
+from crowdframe.io.sheet import (
+    PADDING,
+    Sheet,
+    empty_as_null,
+    is_filled,
+    named_width,
+    stripped,
+    under_header,
+)
 from crowdframe.io.sources import Part
+from crowdframe.io.survey import Survey, survey
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
 
 CEKA_ROLES = {".response.txt": LABELS_SYNONYMS, ".gold.txt": GOLD_SYNONYMS}
@@ -77,7 +86,7 @@ def _sniff(
     text: str, dialects: Sequence[Dialect], request: Request
 ) -> tuple[Dialect, list[Record]]:
     """Choose the dialect that shows a known header, or else the most even rows."""
-    tried = []
+    tried: list[tuple[tuple[bool, float, bool], Dialect, list[Record]]] = []
     for dialect in dialects:
         if tried and dialect.separator not in text:
             continue
@@ -116,33 +125,34 @@ class _Body:
         self.part, self.start, self.line, self.dialect = part, start, line, dialect
 
     def read(self, layout: Layout, sample: Sequence[Sequence[str]], header_text: str) -> Sheet:
-        data = self.part.data
-        width = len(layout.header) if layout.has_header or not sample else len(sample[0])
-        integers = [
-            all(_INTEGER.fullmatch(cells[i]) for cells in sample if i < len(cells))
-            for i in range(width)
-        ]
-        found = survey(data, self.start, self.dialect.separator)
-        frame = None
-        if sample and width >= len(layout.header):
-            frame = read_regular(self.part, self.start, self.dialect, integers, found)
-        if frame is not None and not layout.has_header:
-            beyond = frame.get_columns()[len(layout.header) :]
-            frame = frame if all(c.null_count() == len(c) for c in beyond) else None
+        frame, found = self._read_quickly(layout, sample)
         is_slow = frame is None
         frame = self._read_slowly(layout) if frame is None else frame
-        if found.n_quotes and found.n_returns and header_text.endswith(("\r", "\r\n")):
-            line_end = "\r" if header_text.endswith("\r") else "\r\n"
-            frame = frame.with_columns(pl.col(pl.String).str.replace_all(line_end, "\n"))
-        may_be_padded = is_slow or found.may_be_padded or self._has_break_at_quote(found.n_quotes)
+        may_be_padded = is_slow or found.may_be_padded
+        if may_be_padded and found.n_quotes and (end := re.search(r"\r\n?$", header_text)):
+            frame = frame.with_columns(pl.col(pl.String).str.replace_all(end[0], "\n"))
         if may_be_padded and not (found.n_quotes and self._quotes_keep_padding(header_text)):
             frame = stripped(frame)
         if may_be_padded or found.n_quotes:
             frame = empty_as_null(frame)
-        if not is_slow and all(column.has_nulls() for column in frame):
-            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-        one_spelling = found.has_one_spelling(data, self.start)
-        return Sheet(self.part.name, frame, self._place, has_one_spelling=one_spelling)
+        if all(column.has_nulls() for column in frame):
+            frame = frame.filter(is_filled(frame))
+        is_plain = found.is_lower_ascii and not (may_be_padded and found.n_quotes)
+        return Sheet(self.part.name, frame, self._place, has_one_spelling=is_plain)
+
+    def _read_quickly(
+        self, layout: Layout, sample: Sequence[Sequence[str]]
+    ) -> tuple[pl.DataFrame | None, Survey]:
+        width = len(layout.header)
+        if not sample or len(sample[0]) < width:
+            return None, survey(self.part.data, self.start, self.dialect.separator)
+        integers = [
+            all(_INTEGER.fullmatch(cells[position]) for cells in sample if position < len(cells))
+            for position in range(len(sample[0]))
+        ]
+        frame, found = read_regular(self.part, self.start, self.dialect, integers)
+        is_even = frame is not None and not any(c.count() for c in frame.get_columns()[width:])
+        return frame if is_even else None, found
 
     def _records(self) -> Iterator[Record]:
         text = str(self.part.data[self.start :], "utf-8")
@@ -178,11 +188,6 @@ class _Body:
                     f"({listing(cells, 6)}) for the {counted(n_named, 'column')} "
                     f"{listing(layout.header[:n_named], 6)}. {advice}"
                 )
-
-    def _has_break_at_quote(self, n_quotes: int) -> bool:
-        """Whether a quoted cell may end in a line break, as spreadsheet cells often do."""
-        ending = b'\n"' + self.dialect.separator.encode(), b'\n"\n', b'\n"\r'
-        return n_quotes > 0 and any(self.part.data.find(e, self.start) >= 0 for e in ending)
 
     def _quotes_keep_padding(self, header_text: str) -> bool:
         """Padding is meant if the file quotes only where needed and pads nothing outside quotes."""

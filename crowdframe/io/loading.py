@@ -100,21 +100,30 @@ def _tidied(sheets: Sequence[Sheet], request: Request) -> pl.DataFrame:
     """Join the parts, give each column its type, and look for slips among the ids and labels."""
     is_typed = all(sheet.is_typed for sheet in sheets)
     has_one_spelling = len(sheets) == 1 and sheets[0].has_one_spelling
-    columns = []
-    for column in _joined([sheet.frame for sheet in sheets]):
+
+    def tidied(column: pl.Series) -> pl.Series:
         is_class, is_id = column.name in _CLASS_COLUMNS, column.name in _ID_COLUMNS
         if request.fold_case and (is_class or is_id) and column.name != "question":
             column = _folded(column)
+        if is_class:
+            return _tidied_classes(column, is_typed, request.notes)
         if not is_typed:
-            is_key = is_id or request.roles
-            column = (as_classes if is_class else as_integers if is_key else as_measures)(column)
+            column = as_integers(column) if is_id or request.roles else as_measures(column)
         if column.name in request.roles:
-            if is_class or not has_one_spelling:
-                column = slips.check_spellings(column, request.notes)
-            if not is_class and not is_typed:
-                slips.check_mangled_numbers(column, request.notes)
-        columns.append(column)
-    return pl.DataFrame(columns)
+            slips.check_mangled_numbers(column, request.notes)
+            return column if has_one_spelling else slips.check_spellings(column, request.notes)
+        return column
+
+    return pl.DataFrame([tidied(column) for column in _joined([sheet.frame for sheet in sheets])])
+
+
+def _tidied_classes(column: pl.Series, is_typed: bool, notes: list[str]) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    distinct = column.unique()
+    if not is_typed:
+        column, distinct = as_classes(column, distinct), as_classes(distinct).unique()
+    return slips.check_spellings(column, notes, distinct)
 
 
 def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from crowdframe.errors import InputError, listing
 from crowdframe.io.request import Request, choose, counted, option
-from crowdframe.io.sheet import Sheet
+from crowdframe.io.sheet import Sheet, is_filled
 from crowdframe.io.values import with_nulls
 from crowdframe.tables.columns import (
     GOLD_NAMES,
@@ -133,7 +133,7 @@ def _with_ids(sheet: Sheet, found: dict[str, str], request: Request) -> Sheet:
     )
     sheet = replace(sheet, frame=frame)
     if all(frame[role].has_nulls() for role in found):
-        filled = frame.select(pl.any_horizontal(pl.col(*found).is_not_null())).to_series()
+        filled = is_filled(frame[list(found)])
         if not filled.all():
             request.notes.append(
                 f"Left out {counted(int((~filled).sum()), 'row')} with no {' or '.join(found)}, "

@@ -19,7 +19,6 @@ BLANKS = " "
 _LINE = re.compile(r"([^\r\n]*+)(?:\r*\n|\r|\Z)")
 _LINE_END = re.compile(r"\r*\n|\r")
 _BLANKS = re.compile(r"[ \t]+")
-_FENCE = re.compile(r"\s*```\w*\s*")
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,15 @@ def records(text: str, dialect: Dialect, name: str, line: int = 1) -> Iterator[R
         else:
             by_blanks = separator == BLANKS or (dialect.is_ceka and separator not in content)
             cells = _BLANKS.split(content.strip(" \t")) if by_blanks else content.split(separator)
-            is_empty = not content.strip(nothing) or (len(cells) == 1 and _FENCE.fullmatch(content))
+            is_empty = not content.strip(nothing) or (len(cells) == 1 and _is_fence(content))
         if not is_empty:
             yield Record(line, position, end, cells)
         position, line = end, line + n_lines
+
+
+def _is_fence(line: str) -> bool:
+    """Whether this is the fence of a code block, as comes with a table copied from a chat."""
+    return re.fullmatch(r"\s*```\w*\s*", line) is not None
 
 
 @cache

@@ -128,11 +128,11 @@ def choose(kind: str, wanted: str | None, present: Sequence[str], name: str) -> 
 @contextmanager
 def blaming(problem: str, *errors: type[BaseException]) -> Iterator[None]:
     """Report what a library cannot do with a user's file as an ``InputError``."""
-    failures = (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, *errors)
+    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError)
     try:
         yield
     except InputError:
         raise
-    except failures as error:
+    except errors as error:
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"{problem}: {cause}") from error

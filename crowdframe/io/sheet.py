@@ -49,6 +49,11 @@ def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING))
 
 
+def is_filled(frame: pl.DataFrame) -> pl.Series:
+    """Flag the rows that are not all null."""
+    return frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+
+
 def empty_as_null(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([_empty_as_null(column) for column in frame])
 
@@ -63,7 +68,7 @@ def under_header(sheet: Sheet, header: Sequence[str], request: Request) -> Sheet
     """Name the columns; drop empty rows, repeats of the header and columns past the last name."""
     frame = sheet.frame
     if all(column.has_nulls() for column in frame):
-        sheet = sheet.keep(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+        sheet = sheet.keep(is_filled(frame))
     width = named_width(header)
     if stray := [c for c in frame.get_columns()[width:] if c.null_count() < len(c)]:
         request.notes.append(

@@ -1,13 +1,17 @@
 """What looks like a slip in a table that was read: two spellings of one value, and repeats."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from crowdframe.errors import listing
 from crowdframe.io.request import counted, option
 from crowdframe.io.sheet import PADDING
+from crowdframe.io.values import blocks
+from crowdframe.kernels.threads import map_in_order, run_all
 
 _INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
 _POINT_ZERO = r"^(-?[0-9]+)\.0+$"
@@ -19,20 +23,36 @@ def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
     return sorted(twins.group_by("key").agg(pl.col("value").sort())["value"].to_list())
 
 
-def _is_single_case(column: pl.Series) -> bool:
-    """Rule out twins with one quick search, which spares listing millions of distinct ids."""
-    for other_case in ("A-Z", "a-z"):
-        pattern = f"[{other_case}]|[^!-~]"
-        if not any(cells.str.contains(pattern).any() for cells in (column.head(1000), column)):
-            return True
-    return False
+def _has_one_spelling(column: pl.Series) -> bool:
+    """Rule twins out by the characters in use, which spares listing millions of distinct ids."""
+
+    def letters(rows: slice) -> bytes:
+        """List a block's letters; a character that needs a closer look counts as both cases."""
+        text: bytes = column[rows].str.join("").cast(pl.Binary).item()
+        codes = np.frombuffer(text, np.uint8)
+        if codes.max(initial=0) > 127 or codes.min(initial=127) <= ord(" "):
+            return b"aA"
+        used = b""
+        for alphabet in (string.ascii_lowercase.encode(), string.ascii_uppercase.encode()):
+            if (codes - np.uint8(alphabet[0])).min(initial=26) < 26:
+                used += bytes(letter for letter in alphabet if letter in text)
+        return used
+
+    used: set[int] = set()
+    for block in map_in_order(letters, blocks(len(column))):
+        used.update(block)
+        if any(letter ^ 32 in used for letter in used):
+            return False
+    return True
 
 
-def check_spellings(column: pl.Series, notes: list[str]) -> pl.Series:
+def check_spellings(
+    column: pl.Series, notes: list[str], distinct: pl.Series | None = None
+) -> pl.Series:
     """Note values that differ only in how they were typed; join those that are the same text."""
-    if column.dtype != pl.String or (column.name != "label" and _is_single_case(column)):
+    if column.dtype != pl.String or (distinct is None and _has_one_spelling(column)):
         return column
-    distinct = column.unique().drop_nulls()
+    distinct = (column.unique() if distinct is None else distinct).drop_nulls()
     if distinct.str.contains(r"[^\x00-\x7f]").any():
         same_text = _groups(distinct, distinct.str.normalize("NFC"))
         if same_text:  # Composed letters sort after those with a separate accent.
@@ -85,12 +105,10 @@ def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> 
     if labels["label"].has_nulls():
         labels = labels.filter(labels["label"].is_not_null())
     pair = ["worker", "example", *by]
-    hashes = _columns(labels, pair).hash_rows().to_numpy()
-    ordered = np.sort(hashes)
-    shared = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(shared):
+    pairs = _columns(labels, pair)
+    if not len(shared := _shared_hashes(pairs)):
         return
-    suspects = labels.filter(pl.Series(hashes).is_in(pl.Series(shared).implode()))
+    suspects = labels.filter(pairs.hash_rows().is_in(pl.Series(shared).implode()))
     repeats = suspects.filter(~_is_first(suspects, pair))
     if repeats.is_empty():
         return
@@ -106,6 +124,21 @@ def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> 
         f"Found {counted(repeats.height, 'repeat')}, where a worker answers an example again, such "
         f"as {repeats['worker'][0]!r} on {repeats['example'][0]!r}. {advice}"
     )
+
+
+def _shared_hashes(frame: pl.DataFrame) -> NDArray[np.uint64]:
+    """Find the hashes that several rows have. Sorting them beats a hash table of this size."""
+    hashes = np.empty(frame.height, np.uint64)
+
+    def fill(rows: slice) -> None:
+        hashes[rows] = frame[rows].hash_rows().to_numpy()
+
+    run_all(fill, blocks(frame.height))
+    middle = len(hashes) // 2
+    if middle:
+        hashes.partition(middle)
+        run_all(np.ndarray.sort, [hashes[:middle], hashes[middle:]])
+    return hashes[1:][hashes[1:] == hashes[:-1]]
 
 
 def _columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

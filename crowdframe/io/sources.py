@@ -116,7 +116,7 @@ def _data_files(names: list[str], holder: str, notes: list[str]) -> list[str]:
     """Keep the files of a folder or an archive that can hold a table."""
     litter = re.compile(r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$|_(common_)?metadata$|_temporary/)")
     visible = sorted((name for name in names if not litter.search(name)), key=_natural_order)
-    kept, others = [], []
+    kept, others = list[str](), list[str]()
     for name in visible:
         plain = _PACKED_SUFFIX.sub("", PurePosixPath(name).name)
         is_data = _PART_NAME.search(plain) and not plain.lower().startswith(("readme", "license"))

@@ -2,29 +2,41 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from crowdframe.kernels.threads import run_all
+
+_BLOCK_ROWS = 1 << 17
 _POINT_ZERO = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
 _REAL = r"^(-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|-?inf|NaN)$"
 
 
+def blocks(n_rows: int) -> list[slice]:
+    """Cut rows into blocks that stay in the processor's cache through several passes."""
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS)]
+
+
 def written_length(column: pl.Series) -> int:
     """Count the bytes that a column of text or of integers takes when written plainly."""
+    return sum(run_all(lambda rows: _written_length(column[rows]), blocks(len(column))))
+
+
+def _written_length(column: pl.Series) -> int:
+    column = column.drop_nulls()
     if column.dtype == pl.String:
-        return int(column.str.len_bytes().cast(pl.Int64).sum())
-    total = len(column) - column.null_count()
-    lowest, highest = column.min(), column.max()
-    if not (isinstance(lowest, int) and isinstance(highest, int)):
-        return total
-    for power in (10**exponent for exponent in range(1, 19)):
-        if power <= highest:
-            total += int((column >= power).sum())
-        if -power >= lowest:
-            total += int((column <= -power).sum())
-    return total + (int((column < 0).sum()) if lowest < 0 else 0)
+        return int(column.str.len_bytes().to_numpy().sum())
+    values = column.to_numpy()
+    total = len(values)
+    if values.min(initial=0) < 0:
+        total += int(np.count_nonzero(values < 0))
+        values = np.abs(values).view(np.uint64)
+    for exponent in range(1, len(str(values.max(initial=0)))):
+        total += int(np.count_nonzero(values >= 10**exponent))
+    return total
 
 
 def as_integers(column: pl.Series) -> pl.Series:
@@ -67,14 +79,10 @@ def class_name(label: str) -> str:
     return unicodedata.normalize("NFC", label) if _COMBINING.search(label) else label
 
 
-def respelled(column: pl.Series, spellings: Mapping[str, str]) -> pl.Series:
-    changes = {old: new for old, new in spellings.items() if old != new}
-    return column.replace(changes) if changes else column
-
-
-def as_classes(column: pl.Series) -> pl.Series:
-    """Type a column of labels."""
-    column = as_integers(column)
+def as_classes(column: pl.Series, distinct: pl.Series | None = None) -> pl.Series:
+    """Type a column of labels. Pass its ``distinct`` values if they are at hand."""
     if column.dtype != pl.String:
         return column
-    return as_integers(respelled(column, {c: class_name(c) for c in column.unique().drop_nulls()}))
+    labels = (column.unique() if distinct is None else distinct).drop_nulls()
+    changes = {label: name for label in labels if (name := class_name(label)) != label}
+    return as_integers(column.replace(changes) if changes else column)

@@ -13,7 +13,7 @@ from crowdframe.errors import InputError, import_extra
 from crowdframe.io.header import N_HEAD_ROWS, find_layout, known_header
 from crowdframe.io.limits import MAX_SHEET_CELLS
 from crowdframe.io.request import Request, blaming, choose, counted
-from crowdframe.io.sheet import Sheet, empty_as_null, stripped, under_header
+from crowdframe.io.sheet import Sheet, empty_as_null, is_filled, stripped, under_header
 from crowdframe.io.sources import Part, read_member
 from crowdframe.tables.columns import LABELS_SYNONYMS
 
@@ -74,7 +74,7 @@ def _tab(loaded: Any) -> _Tab | None:
     if not loaded.width or not loaded.height:
         return None
     cells = empty_as_null(stripped(loaded.to_polars().cast(pl.String)))
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    filled = is_filled(cells)
     return _Tab(cells.filter(filled), filled.arg_true() + 1) if filled.any() else None
 
 

@@ -75,7 +75,10 @@ class Export:
                 self._submissions.extend(read(record))
         except (LookupError, AttributeError, TypeError) as error:
             name = content.name if isinstance(content, Sheet) else content.part.name
-            causes = {LookupError: str(error), KeyError: f"it lacks the field {error}"}
+            causes: dict[type, str] = {
+                LookupError: str(error),
+                KeyError: f"it lacks the field {error}",
+            }
             raise InputError(
                 f"{name if index is None else content.where(index) + ','} cannot be read as a "
                 f"{platform} export: {causes.get(type(error), 'a field has the wrong shape')}."
