@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from crowdframe.analysis.grouped import per_group
-from crowdframe.analysis.repeats import only, starts_answer, starts_turn, turn_sizes
 from crowdframe.analysis.results import counts, figures, ratio
+from crowdframe.analysis.turns import only, seconded, starts_answer, starts_turn, turn_sizes, voices
 from crowdframe.errors import InputError, check_choice, check_number, checks_options, listing
 from crowdframe.kernels.jit import Array
 from crowdframe.tables.encoding import Crowd, encode
@@ -72,23 +72,17 @@ class _Opinions:
     turns: Array
     n_workers: Array
     """Of each example, including those left out."""
+    clashes: Array
+    """The share of the other workers who gave another label."""
 
     @classmethod
     def of(cls, crowd: Crowd) -> "_Opinions":
-        crowd = only(crowd, starts_answer(crowd))
-        examples = crowd.examples()
-        n_workers = np.bincount(examples[starts_turn(crowd)], minlength=crowd.n_examples)
-        crowd = only(crowd, (n_workers > 1)[examples])
+        n_workers = voices(crowd)
+        crowd = only(crowd, starts_answer(crowd) & (n_workers > 1)[crowd.examples()])
+        examples, weights = crowd.examples(), 1 / turn_sizes(crowd)
+        clashes = 1 - seconded(crowd, weights) / (n_workers[examples] - 1)
         turns = np.cumsum(starts_turn(crowd)) - 1
-        return cls(crowd.labels, 1 / turn_sizes(crowd), crowd.examples(), turns, n_workers)
-
-    def clashes(self, n_classes: int) -> Array:
-        """For each response, the share of the other workers who gave another label."""
-        cells = self.examples.astype(np.int64) * n_classes + self.labels
-        if len(self.n_workers) * n_classes > 4 * len(cells):
-            cells = np.unique(cells, return_inverse=True)[1]
-        alike = np.bincount(cells, self.weights)[cells] - self.weights
-        return 1 - alike / (self.n_workers[self.examples] - 1)
+        return cls(crowd.labels, weights, examples, turns, n_workers, clashes)
 
     def squared_gaps(self, values: Array) -> Array:
         """For each response, its mean squared distance from the other workers' ``values``."""
@@ -109,7 +103,7 @@ def _measure(
     n_classes = crowd.n_classes
     opinions = _Opinions.of(crowd)
     used = opinions.n_workers > 1
-    clashes = opinions.clashes(n_classes)
+    clashes = opinions.clashes
 
     def by_class(terms: Array | float) -> Array:
         return np.bincount(opinions.labels, opinions.weights * terms, n_classes)

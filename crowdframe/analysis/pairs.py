@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from crowdframe.analysis.grouped import per_group
-from crowdframe.analysis.repeats import only, starts_answer, turn_sizes
 from crowdframe.analysis.results import counts, figures, ratio
 from crowdframe.analysis.truth import Truth, encode_with_truth
+from crowdframe.analysis.turns import only, starts_answer, turn_sizes
 from crowdframe.errors import check_number, checks_options, warn
 from crowdframe.kernels import pairs as kernels
 from crowdframe.kernels.grouping import group_by_example
@@ -131,7 +131,7 @@ def _vote_weights(crowd: Crowd) -> Array:
     """
     n_labels = np.bincount(crowd.workers, minlength=crowd.n_workers)
     busy = only(crowd, (n_labels >= _TWIN_OVERLAP)[crowd.workers])
-    nothing = Truth.of(*np.empty((3, 0), np.int64), crowd.n_examples)
+    nothing = Truth(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
     with_twins, surplus, room = totals = np.zeros((3, crowd.n_workers))
     for tallies in _tally(busy, nothing, np.empty(0), _TWIN_OVERLAP):
         twins = _kappa(tallies) >= _TWIN_KAPPA

@@ -13,7 +13,7 @@ from crowdframe.tables.rules import truth_table
 
 @dataclass(frozen=True)
 class Truth:
-    """Example ``i`` owns ``offsets[i]:offsets[i + 1]`` of the sorted ``classes`` and their
+    """Example ``i`` owns ``offsets[i]:offsets[i + 1]`` of ``classes`` and their
     ``probabilities``. An example that owns nothing has an unknown class."""
 
     offsets: Array
@@ -25,11 +25,36 @@ class Truth:
         """Sort rows of codes, adding up those that come twice and dropping example -1."""
         kept = (examples >= 0) & (probabilities > 0)
         width = int(classes.max(initial=0)) + 1
-        cells, cell = np.unique(examples[kept] * width + classes[kept], return_inverse=True)
+        cells, probabilities = examples[kept] * width + classes[kept], probabilities[kept]
+        if (cells[1:] <= cells[:-1]).any():
+            cells, cell = np.unique(cells, return_inverse=True)
+            probabilities = np.bincount(cell, probabilities)
         return cls(
             np.searchsorted(cells, np.arange(n_examples + 1) * width).astype(np.uint32),
             (cells % width).astype(np.uint32),
-            np.bincount(cell, probabilities[kept], len(cells)).astype(np.float64),
+            probabilities,
+        )
+
+    @classmethod
+    def over(cls, crowd: Crowd, probabilities: pl.DataFrame) -> "Truth":
+        """Encode a checked table of probabilities, all of whose classes the crowd has."""
+        return cls.of(
+            positions(probabilities["example"], crowd.example_ids.coded),
+            class_codes(probabilities["label"], crowd.classes),
+            probabilities["probability"].to_numpy(),
+            crowd.n_examples,
+        )
+
+    def with_gold(self, gold: Array) -> "Truth":
+        """Make certain the classes of the examples whose ``gold`` is not -1."""
+        if not len(known := np.flatnonzero(gold >= 0)):
+            return self
+        examples = self.examples()
+        return Truth.of(
+            np.append(examples, known),
+            np.append(self.classes, gold[known]),
+            np.append(self.probabilities * (gold[examples] < 0), np.ones(len(known))),
+            len(gold),
         )
 
     @property
@@ -40,6 +65,11 @@ class Truth:
     def examples(self) -> Array:
         """The example code of each row."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def shares(self, n_classes: int) -> Array:
+        """Each class's share of the examples, never quite 0."""
+        sizes = np.bincount(self.classes, self.probabilities, n_classes) + 1.0
+        return sizes / sizes.sum()
 
     def likeliest(self) -> tuple[Array, Array]:
         """Each example's likeliest class, or -1 where none is, and the highest probability."""
@@ -66,9 +96,4 @@ def encode_with_truth(labels: pl.DataFrame, truth: pl.DataFrame) -> tuple[Crowd,
     if len(classes) > crowd.n_classes:
         codes = positions(crowd.classes, classes).astype(np.uint32)
         crowd = replace(crowd, labels=codes[crowd.labels], classes=classes)
-    return crowd, Truth.of(
-        positions(frame["example"], crowd.example_ids.coded),
-        class_codes(frame["label"], classes),
-        frame["probability"].to_numpy(),
-        crowd.n_examples,
-    )
+    return crowd, Truth.over(crowd, frame)

@@ -5,7 +5,7 @@ import argparse
 from crowdframe.analysis import compare
 from crowdframe.cli.evaluate import add_gold_arguments, gold_path
 from crowdframe.cli.files import add_labels_arguments, add_output_arguments, gold_from, labels_from
-from crowdframe.cli.printing import show
+from crowdframe.cli.printing import best_first, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,5 +27,4 @@ def run(args: argparse.Namespace) -> None:
     gold = gold_from(gold_path(args), args, args.by)
     labels = labels_from(args, args.by)
     scores = compare(labels, gold, args.methods, positive=args.positive, by=args.by, seed=args.seed)
-    groups = scores.get_columns()[: scores.get_column_index("method")]
-    show(scores.sort([*groups, -scores["accuracy"]], nulls_last=True, maintain_order=True), args)
+    show(best_first(scores, "accuracy", args.by), args)

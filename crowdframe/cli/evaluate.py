@@ -1,12 +1,14 @@
 """Score a consensus against gold: accuracy, precision, recall, F1, AUC and calibration."""
 
 import argparse
+from contextlib import suppress
+
+import polars as pl
 
 from crowdframe.analysis import evaluate, evaluate_classes
-from crowdframe.cli.files import add_output_arguments, gold_from
+from crowdframe.cli.files import add_output_arguments, add_value_arguments, gold_from, table_from
 from crowdframe.cli.printing import add_by_argument, show
 from crowdframe.errors import InputError
-from crowdframe.io import read_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--probabilities", metavar="FILE", help="example, label, probability: for AUC and log loss"
     )
     parser.add_argument("--per-class", action="store_true", help="give a row for each class")
+    add_value_arguments(parser)
     add_output_arguments(parser)
 
 
@@ -34,13 +37,25 @@ def gold_path(args: argparse.Namespace) -> str:
     return args.gold if args.gold_file is None else args.gold_file
 
 
+def _consensus(args: argparse.Namespace) -> pl.DataFrame:
+    """Read the file with its confidence if it has one, and otherwise in any layout of gold."""
+    if args.question is None:
+        if args.consensus == "-":  # It can be read only once.
+            return table_from(args.consensus, args)
+        with suppress(InputError):
+            if "confidence" in (table := table_from(args.consensus, args)).columns:
+                return table
+    return gold_from(args.consensus, args, args.by)
+
+
 def run(args: argparse.Namespace) -> None:
     if args.per_class and (args.probabilities or args.positive):
         raise InputError("--per-class uses neither --probabilities nor --positive. Leave them out.")
-    consensus, gold = read_table(args.consensus), gold_from(gold_path(args), args, args.by)
+    gold = gold_from(gold_path(args), args, args.by)
+    consensus = _consensus(args)
     if args.per_class:
         scores = evaluate_classes(consensus, gold, by=args.by)
     else:
-        soft = read_table(args.probabilities) if args.probabilities else None
+        soft = table_from(args.probabilities, args) if args.probabilities else None
         scores = evaluate(consensus, gold, probabilities=soft, positive=args.positive, by=args.by)
     show(scores, args)

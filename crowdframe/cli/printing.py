@@ -18,6 +18,12 @@ def add_by_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def best_first(table: pl.DataFrame, score: str, by: list[str] | None) -> pl.DataFrame:
+    """Sort each group of ``by`` by a score, the highest first."""
+    keys = [*(table[name] for name in dict.fromkeys(by or ())), -table[score]]
+    return table.sort(keys, nulls_last=True, maintain_order=True)
+
+
 def show(table: pl.DataFrame, args: argparse.Namespace) -> None:
     """Write a table as ``write_output`` does, unless it is bound for a terminal."""
     if args.output or not sys.stdout.isatty():

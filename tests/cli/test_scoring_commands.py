@@ -62,10 +62,17 @@ def test_a_terminal_gets_an_aligned_table(run, capsys, monkeypatch):
         ("compare labels.csv gold.csv --gold gold.csv", "Name one gold file"),
         ("compare labels.csv gold.csv --methods best", "not 'best'"),
         ("evaluate out.csv gold.csv --per-class --positive ham", "neither"),
-        ("evaluate labels.csv gold.csv", "two labels"),
+        ("evaluate labels.csv gold.csv", "second label"),
     ],
 )
 def test_bad_input_gives_one_line_and_status_2(run, capsys, line, message):
     assert main(line.split()) == 2
     (error,) = capsys.readouterr().err.splitlines()
     assert message in error
+
+
+def test_workers_lists_the_surely_best_first(run):
+    got = run("workers labels.csv --gold gold.csv")
+    expected = cf.worker_quality(pl.read_csv("labels.csv"), pl.read_csv("gold.csv"))
+    assert got["low"].to_list() == pytest.approx(sorted(expected["low"], reverse=True))
+    assert run("workers labels.csv --by half")["half"].to_list() == [0] * 5 + [1] * 5

@@ -1,4 +1,4 @@
-"""A worker who answers an example again is still one opinion."""
+"""Who said what about each example, a worker who answers again being still one voice."""
 
 from dataclasses import replace
 
@@ -37,3 +37,16 @@ def turn_sizes(crowd: Crowd) -> Array:
     """For each response, how many its turn holds."""
     sizes = np.diff(np.flatnonzero(starts_turn(crowd)), append=len(crowd.workers))
     return np.repeat(sizes, sizes)
+
+
+def seconded(crowd: Crowd, weights: Array) -> Array:
+    """For each response, the ``weights`` of the others that give its example the same label."""
+    cells = crowd.examples().astype(np.int64) * crowd.n_classes + crowd.labels
+    if crowd.n_examples * crowd.n_classes > 4 * len(cells):
+        cells = np.unique(cells, return_inverse=True)[1]
+    return np.bincount(cells, weights)[cells] - weights
+
+
+def voices(crowd: Crowd) -> Array:
+    """How many different workers answered each example."""
+    return np.bincount(crowd.examples()[starts_turn(crowd)], minlength=crowd.n_examples)

@@ -1,0 +1,127 @@
+"""What truth, or else the other workers, say of each response."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdframe.analysis.results import ratio
+from crowdframe.analysis.truth import Truth
+from crowdframe.analysis.turns import only, starts_answer, starts_turn, turn_sizes
+from crowdframe.kernels import judging
+from crowdframe.kernels.grouping import group_by_example
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.encoding import Crowd
+
+_MOST_DENSE_CLASSES = 16
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The distinct responses that can be judged, and their order by worker and label."""
+
+    crowd: Crowd
+    offsets: Array
+    labels: Array
+    examples: Array
+    order: Array
+    """Where in ``crowd`` each answer lies."""
+    times: Array
+    """How often its worker gave it."""
+
+    @classmethod
+    def of(cls, crowd: Crowd, judged: Array) -> "Answers":
+        """Take the responses to the examples that ``judged`` marks."""
+        crowd = only(crowd, np.repeat(judged, np.diff(crowd.offsets)))
+        distinct = starts_answer(crowd)
+        times = np.diff(np.flatnonzero(distinct), append=len(distinct)).astype(np.uint32)
+        crowd = only(crowd, distinct)
+        places = np.arange(len(crowd.labels), dtype=np.uint32)
+        offsets, labels, order = group_by_example(
+            crowd.workers, crowd.labels, places, crowd.n_workers
+        )
+        return cls(crowd, offsets, labels, crowd.examples()[order], order, times[order])
+
+    @property
+    def n_examples(self) -> Array:
+        """Of each worker."""
+        workers = self.crowd.workers[starts_turn(self.crowd)]
+        return np.bincount(workers, minlength=self.crowd.n_workers)
+
+    def mean(self, values: Array) -> Array:
+        """Each worker's mean of a figure an answer, over all their responses."""
+        workers, n_workers = self.crowd.workers[self.order], self.crowd.n_workers
+        return ratio(
+            *(np.bincount(workers, x, n_workers) for x in (values * self.times, self.times))
+        )
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """For each of some ``Answers``, what is believed of its example."""
+
+    support: Array
+    """The probability of the answer's label."""
+    likeliest: Array
+    class_sizes: Array
+    """How many of the worker's examples are expected to be of that label."""
+    clarity: Array
+    """For each worker, from 0 if every class seems as likely as another to 1 if all is known."""
+
+    @classmethod
+    def of(cls, answers: Answers, truth: Truth, own_odds: Array | None = None) -> "Verdicts":
+        crowd, n_answers = answers.crowd, len(answers.labels)
+        support, class_sizes = np.empty((2, n_answers))
+        likeliest, sharpness = np.zeros(n_answers, np.uint32), np.zeros(crowd.n_workers)
+        judging.judge(
+            answers.offsets,
+            answers.labels,
+            answers.examples,
+            (truth.offsets, truth.classes, truth.probabilities),
+            np.ones(n_answers) if own_odds is None else own_odds,
+            truth.shares(crowd.n_classes),
+            (support, likeliest, class_sizes, sharpness),
+        )
+        chance = 1 / max(crowd.n_classes, 2)
+        clarity = (ratio(sharpness, np.diff(answers.offsets)) - chance) / (1 - chance)
+        return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1))
+
+
+def by_peers(answers: Answers, posterior: Truth) -> tuple[Verdicts, Array]:
+    """Judge each answer by the other workers alone; also return the chance that it is right.
+
+    ``posterior``, which all workers informed, only says what each one's word is worth. Its own
+    class stands where it is gold.
+    """
+    crowd, n_answers = answers.crowd, len(answers.labels)
+    everyone = Verdicts.of(answers, posterior)
+    right, odds = everyone.support, np.ones(n_answers)
+    if crowd.n_classes < 2 or n_answers == 0:
+        return everyone, right
+
+    def fit(verdicts: Verdicts, prior_weight: float, max_iter: int) -> None:
+        chance = 1 / crowd.n_classes
+        prior = float(np.clip(right.mean(), 0.4 + 0.6 * chance, 0.99)), prior_weight
+        runs = answers.offsets, answers.labels, right, verdicts.class_sizes
+        judging.fit_odds(*runs, crowd.n_classes, prior, verdicts.support, max_iter, odds)
+
+    fit(everyone, prior_weight=4.0, max_iter=0)
+    # A worker who contradicts themselves has no say, and so nothing to be taken out.
+    odds[turn_sizes(crowd)[answers.order] > 1] = 1
+    others = Verdicts.of(answers, _weighted_vote(answers, odds, posterior), odds)
+    fit(others, prior_weight=0.02, max_iter=200)
+    return others, right
+
+
+def _weighted_vote(answers: Answers, odds: Array, posterior: Truth) -> Truth:
+    crowd = answers.crowd
+    log_odds = np.empty(len(odds))
+    log_odds[answers.order] = np.log(odds)
+    shares = posterior.shares(crowd.n_classes)
+    dense = crowd.n_classes <= _MOST_DENSE_CLASSES
+    room = crowd.n_examples * crowd.n_classes if dense else len(odds)
+    vote = np.zeros(crowd.n_examples + 1, np.uint32), np.zeros(room, np.uint32), np.zeros(room)
+    n_listed = crowd.n_classes * dense
+    judging.weigh_votes(crowd.offsets, crowd.labels, log_odds, shares, n_listed, vote)
+    # Gold is certain, whatever the vote.
+    result = Truth(vote[0], vote[1][: vote[0][-1]], vote[2][: vote[0][-1]])
+    return result.with_gold(crowd.gold)

@@ -1,0 +1,162 @@
+"""Judging each worker's responses by a posterior from which their own vote can be taken out.
+
+Here responses are grouped by worker and sorted by label; a *run* is one worker's responses with one
+label. A worker gives a label at one rate where it is true (a hit) and at another where it is not (a
+false alarm), and the ratio of the two is what the response multiplies that class's odds by. On two
+classes that is Dawid and Skene's model; on more, its size still grows only with the responses.
+"""
+
+import numpy as np
+
+from crowdframe.kernels.jit import Array, inline, kernel
+
+
+@kernel
+def judge(
+    offsets: Array,
+    labels: Array,
+    examples: Array,
+    truth: tuple[Array, Array, Array],
+    own_odds: Array,
+    shares: Array,
+    found: tuple[Array, Array, Array, Array],
+) -> None:
+    """Divide each response's ``own_odds`` out of its example's ``truth``, and see what is left.
+
+    ``found`` takes, for each response, the probability of its label, the likeliest class, and its
+    label's expected count among all the worker's examples; and, for each worker, the sum of squared
+    probabilities. What ``truth`` leaves over goes to its unlisted classes, by their ``shares``.
+    """
+    truth_offsets, classes, probabilities = truth
+    support, likeliest, class_sizes, sharpness = found
+    sizes = np.zeros(len(shares))
+    for worker in range(len(offsets) - 1):
+        start, stop = offsets[worker], offsets[worker + 1]
+        for response in range(start, stop):
+            sizes[labels[response]] = 0
+        spread = 0.0
+        for response in range(start, stop):
+            example, label = examples[response], labels[response]
+            first, last = truth_offsets[example], truth_offsets[example + 1]
+            own, unlisted, unlisted_share = 0.0, 1.0, 1.0
+            for row in range(first, last):
+                own += probabilities[row] * (classes[row] == label)
+                unlisted -= probabilities[row]
+                unlisted_share -= shares[classes[row]]
+            left = own / own_odds[response]
+            scale = 1 / (max(1 - own, 0.0) + left)
+            rest = max(unlisted, 0.0) * scale / unlisted_share if unlisted_share > 1e-9 else 0.0
+            spread += rest
+            highest = -1.0
+            for row in range(first, last):
+                probability = (left if classes[row] == label else probabilities[row]) * scale
+                sizes[classes[row]] += probability - rest * shares[classes[row]]
+                sharpness[worker] += probability * probability
+                if probability > highest:
+                    highest, likeliest[response] = probability, classes[row]
+            support[response] = left * scale
+        for response in range(start, stop):
+            class_sizes[response] = sizes[labels[response]] + spread * shares[labels[response]]
+
+
+@inline
+def _run_end(labels: Array, start: int, stop: int) -> int:
+    end = start + 1
+    while end < stop and labels[end] == labels[start]:
+        end += 1
+    return end
+
+
+@kernel
+def fit_odds(
+    offsets: Array,
+    labels: Array,
+    right: Array,
+    class_sizes: Array,
+    n_classes: int,
+    prior: tuple[float, float],
+    support: Array,
+    max_iter: int,
+    odds: Array,
+) -> None:
+    """Fill in each response's ``odds`` from the probabilities that responses are ``right``.
+
+    Rates lean on the worker's accuracy, and that on ``prior``: an accuracy and its weight. Then, up
+    to ``max_iter`` times, ``right`` becomes ``support`` updated by those odds: EM, a worker alone.
+    """
+    lean = 2.0
+    for worker in range(len(offsets) - 1):
+        first, stop = np.int64(offsets[worker]), np.int64(offsets[worker + 1])
+        n_labels = stop - first
+        n_right = 0.0
+        for response in range(first, stop):
+            n_right += right[response]
+        for _ in range(max(max_iter, 1) if n_labels else 0):
+            accuracy = (n_right + prior[0] * prior[1]) / (n_labels + prior[1])
+            change = 0.0
+            start = first
+            while start < stop:
+                end = _run_end(labels, start, stop)
+                hits = 0.0
+                for response in range(start, end):
+                    hits += right[response]
+                size = class_sizes[start]
+                hit_rate = (hits + lean * accuracy) / (size + lean)
+                false_alarms = max(end - start - hits, 0.0) + lean * (1 - accuracy)
+                ratio = hit_rate * (n_labels - size + lean * (n_classes - 1)) / false_alarms
+                ratio = min(max(ratio, 1e-8), 1e8)
+                for response in range(start, end):
+                    odds[response] = ratio
+                    if max_iter:
+                        updated = support[response] * ratio
+                        updated /= updated + max(1 - support[response], 0.0)
+                        change += updated - right[response]
+                        right[response] = updated
+                start = end
+            n_right += change
+            if abs(change) < 2e-5 * n_labels:
+                break
+
+
+@kernel
+def weigh_votes(
+    offsets: Array,
+    labels: Array,
+    log_odds: Array,
+    shares: Array,
+    n_always_listed: int,
+    truth: tuple[Array, Array, Array],
+) -> None:
+    """Write the posterior of responses grouped by example, as ``judge`` takes it.
+
+    It lists the first ``n_always_listed`` classes and those that were given.
+    """
+    truth_offsets, classes, probabilities = truth
+    scores = np.zeros(len(shares))
+    listed_for = np.full(len(shares), -1)
+    n_rows = 0
+    for example in range(len(offsets) - 1):
+        first = n_rows
+        for label in range(n_always_listed):
+            classes[n_rows] = label
+            n_rows += 1
+        for response in range(offsets[example], offsets[example + 1]):
+            label = labels[response]
+            scores[label] += log_odds[response]
+            if label >= n_always_listed and listed_for[label] != example:
+                listed_for[label], classes[n_rows] = example, label
+                n_rows += 1
+        truth_offsets[example + 1] = n_rows
+
+        all_listed = n_rows - first == len(shares)
+        peak, unlisted = (-np.inf, 0.0) if all_listed else (0.0, 1.0)
+        for row in range(first, n_rows):
+            peak = max(peak, scores[classes[row]])
+            unlisted -= shares[classes[row]]
+        total = 0.0 if all_listed else max(unlisted, 0.0) * np.exp(-peak)
+        for row in range(first, n_rows):
+            probabilities[row] = shares[classes[row]] * np.exp(scores[classes[row]] - peak)
+            total += probabilities[row]
+            scores[classes[row]] = 0
+        for row in range(first, n_rows):
+            probabilities[row] /= total

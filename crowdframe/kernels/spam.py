@@ -1,0 +1,80 @@
+"""The evidence for each way in which a worker may have come by their answers.
+
+Responses are grouped by worker and sorted by label, as in ``judging``.
+"""
+
+import math
+
+import numpy as np
+
+from crowdframe.kernels.jit import Array, inline, kernel
+
+_CONCENTRATION = 1.5
+"""The total of the Dirichlet prior on any one set of answering habits."""
+
+
+@kernel
+def coin_evidence(offsets: Array, support: Array, hits: Array, misses: Array, logs: Array) -> None:
+    """Add to ``logs[w, g]`` the log-likelihood of giving the true class at the rate ``hits[g]``,
+    and each other at ``misses[g]``, where ``support`` is the probability of the label given."""
+    products = np.ones(len(hits))
+    for worker in range(len(offsets) - 1):
+        stop = offsets[worker + 1]
+        for response in range(offsets[worker], stop):
+            for g in range(len(hits)):
+                products[g] *= misses[g] + (hits[g] - misses[g]) * support[response]
+            if response % 16 == 0 or response + 1 == stop:  # Before a product can underflow.
+                for g in range(len(hits)):
+                    logs[worker, g] += np.log(products[g])
+                    products[g] = 1
+
+
+@inline
+def _rising(start: float, n: float) -> float:
+    return math.lgamma(start + n) - math.lgamma(start)
+
+
+@kernel
+def table_evidence(
+    offsets: Array, labels: Array, references: Array, n_classes: int, found: Array
+) -> None:
+    """Fill in three figures a worker from their table of reference class against label.
+
+    They are the log evidence for one habit throughout, that for a habit a class, and the share of
+    the reference's entropy that the labels explain beyond chance.
+    """
+    cell_prior = _CONCENTRATION / n_classes
+    cells, row_sizes = np.zeros(n_classes), np.zeros(n_classes)
+    for worker in range(len(offsets) - 1):
+        first, stop = np.int64(offsets[worker]), np.int64(offsets[worker + 1])
+        if first == stop:
+            continue
+        n = stop - first
+        one_habit, habits = -_rising(_CONCENTRATION, n), 0.0
+        entropy, unexplained = n * np.log(n), 0.0
+        n_rows = n_columns = 0
+        start = first
+        for end in range(first + 1, stop + 1):
+            cells[references[end - 1]] += 1
+            row_sizes[references[end - 1]] += 1
+            if end < stop and labels[end] == labels[start]:
+                continue
+            n_columns += 1
+            one_habit += _rising(cell_prior, end - start)
+            for response in range(start, end):
+                count = cells[references[response]]
+                if count > 0:
+                    habits += _rising(cell_prior, count)
+                    unexplained -= count * np.log(count / (end - start))
+                    cells[references[response]] = 0
+            start = end
+        for response in range(first, stop):
+            count = row_sizes[references[response]]
+            if count > 0:
+                n_rows += 1
+                habits -= _rising(_CONCENTRATION, count)
+                entropy -= count * np.log(count)
+                row_sizes[references[response]] = 0
+        explained = max(entropy - unexplained - (n_rows - 1) * (n_columns - 1) / 2, 0.0)
+        found[worker, 0], found[worker, 1] = one_habit, habits
+        found[worker, 2] = explained / entropy if n_rows > 1 else 0.0
