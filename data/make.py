@@ -1,0 +1,73 @@
+"""Make the example data sets in this folder, or in the one given. All of it is simulated.
+
+python data/make.py [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+import crowdframe as cf
+
+
+def named(table: pl.DataFrame, column: str, prefix: str, digits: int) -> pl.DataFrame:
+    return table.with_columns(
+        (prefix + (pl.col(column) + 1).cast(pl.String).str.zfill(digits)).alias(column)
+    )
+
+
+def pets() -> cf.Dataset:
+    """400 photos and 20 workers: fourteen honest ones, one who leans to cats, and five spammers."""
+    crowd = cf.simulate.crowd(
+        400,
+        20,
+        shares={"cat": 0.4, "dog": 0.4, "rabbit": 0.2},
+        per_example=5,
+        quality=0.85,
+        spread=0.12,
+        biased=0.05,
+        spammers=0.25,
+        workload=0.5,
+        difficulty=0.03,
+    )
+    labels = named(crowd.labels, "worker", "worker_", 2)
+    return cf.Dataset(*(named(table, "example", "photo_", 3) for table in (labels, crowd.gold)))
+
+
+def fruit() -> cf.Dataset:
+    """300 fruits with measurements, each named by three of eight careless workers."""
+    crowd = cf.simulate.crowd(
+        300,
+        8,
+        shares={"apple": 0.4, "pear": 0.35, "quince": 0.25},
+        per_example=3,
+        quality=0.65,
+        spread=0.15,
+        n_features=4,
+        separation=3.5,
+    )
+    shade = pl.col("x3")
+    features = crowd.features.select(
+        "example",
+        weight=(180 + 20 * pl.col("x0")).round(),
+        height=(80 + 6 * pl.col("x1")).round(1),
+        sugar=pl.when(pl.col("example") % 25 != 3).then(12 + pl.col("x2")).round(1),
+        colour=pl.when(shade < -1)
+        .then(pl.lit("green"))
+        .when(shade < 1)
+        .then(pl.lit("yellow"))
+        .otherwise(pl.lit("red")),
+    )
+    return cf.Dataset(crowd.labels, crowd.gold, features)
+
+
+def main(folder: Path) -> None:
+    photos = pets()
+    cf.write_labels(photos.labels, folder / "pets.csv")
+    cf.write_gold(photos.gold, folder / "pets.gold.csv")
+    cf.write_dataset(fruit(), folder / "fruit")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
