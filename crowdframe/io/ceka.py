@@ -53,8 +53,11 @@ def write_ceka(table: pl.DataFrame, path: Path, name: str, suffix: str) -> None:
     table = table.select(roles).drop_nulls("label")
     for column in table:
         check_plain(column, name)
-        if not column.dtype.is_integer() and column.cast(pl.String).str.contains(" ").any():
-            notes.append(f"Some {column.name}s hold spaces, at which CEKA itself would split them.")
+    texts = [column.cast(pl.String) for column in table if not column.dtype.is_integer()]
+    if spaced := [f"{text.name}s" for text in texts if text.str.contains(" ").any()]:
+        notes.append(
+            f"Some {' and '.join(spaced)} hold spaces, which CEKA may take for separators."
+        )
     _check_start(table.head(20).cast(pl.String), name, suffix)
     table.write_csv(path, separator="\t", include_header=False, quote_style="never")
     if notes:

@@ -50,11 +50,12 @@ def read_delimited(part: Part, request: Request, earlier: list[str]) -> Sheet | 
     rows = _cells(head)
     _refuse_markup(rows[0][0], part.name)
     layout = find_layout(rows, request, part.name, earlier, ceka=is_ceka)
-    earlier[:] = layout.header if layout.has_header else earlier
+    earlier[:] = earlier if layout.header_row is None else layout.header
     end = head[layout.first_row - 1].end if layout.first_row else 0
     above = skipped + text[:end]
     body = _Body(part, len(above.encode()), len(re.findall(r"\r*\n|\r", above)) + 1, dialect)
-    header_text = text[head[layout.first_row - 1].start : end] if layout.has_header else ""
+    header = None if layout.header_row is None else head[layout.header_row]
+    header_text = text[header.start : header.end] if header else ""
     sheet = body.read(layout, rows[layout.first_row :], header_text)
     return under_header(sheet, layout.header, request)
 
@@ -77,8 +78,9 @@ def _dialects(part: Part, text: str, declared: str | None, is_ceka: bool) -> lis
     if is_ceka:
         # CEKA has no quoting, but a spreadsheet may have quoted every cell.
         has_quotes = bool(re.match(r'"[^"\r\n]*"([ \t]+"[^"\r\n]*")+[ \t]*([\r\n]|\Z)', text))
-        own = [Dialect(separator, True, has_quotes) for separator in ("\t", BLANKS)]
-        return own[0 if "\t" in text else 1 :] + [Dialect(separator) for separator in ",;|"]
+        tabs, blanks = (Dialect(separator, True, has_quotes) for separator in ("\t", BLANKS))
+        others = [Dialect(separator) for separator in ",;|"]
+        return [tabs, blanks, *others] if "\t" in text else [*others, blanks]
     return [Dialect(s) for s in ("\t,;| " if part.is_named(".tsv", ".tab") else ",\t;| ")]
 
 
@@ -88,7 +90,7 @@ def _sniff(
     """Choose the dialect that shows a known header, or else the most even rows."""
     tried: list[tuple[tuple[bool, float, bool], Dialect, list[Record]]] = []
     for dialect in dialects:
-        if tried and dialect.separator not in text:
+        if dialect.separator not in text and dialect not in (dialects[0], dialects[-1]):
             continue
         head: list[Record] = []
         with contextlib.suppress(InputError):
@@ -137,8 +139,10 @@ class _Body:
             frame = empty_as_null(frame)
         if all(column.has_nulls() for column in frame):
             frame = frame.filter(is_filled(frame))
-        is_plain = found.is_lower_ascii and not (may_be_padded and found.n_quotes)
-        return Sheet(self.part.name, frame, self._place, has_one_spelling=is_plain)
+        is_plain = found.is_ascii and not (found.has_capitals or (may_be_padded and found.n_quotes))
+        return Sheet(
+            self.part.name, frame, self._place, is_ascii=found.is_ascii, has_one_spelling=is_plain
+        )
 
     def _read_quickly(
         self, layout: Layout, sample: Sequence[Sequence[str]]

@@ -16,6 +16,8 @@ Rows: TypeAlias = Sequence[Sequence[str]]
 """A file's first rows, without the empty ones and with the padding off their cells."""
 
 N_HEAD_ROWS = 200
+_RULE = re.compile(r":?-{3,}:?")
+_UNIT = re.compile(r"[-–]|\(.*\)|\[.*\]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -25,7 +27,7 @@ class Layout:
 
     header: Sequence[str]
     first_row: int
-    has_header: bool = True
+    header_row: int | None = None
 
 
 def known_header(rows: Rows, request: Request) -> int | None:
@@ -53,14 +55,14 @@ def find_layout(
     """Decide on the header. ``earlier`` is that of the part before, for a file that was split."""
     if (index := known_header(rows, request)) is not None:
         _check_titles(rows, index, request, name)
-        return Layout(rows[index], index + 1)
+        return _headed(rows, index, request)
     width = usual_width(rows)
     if ceka and request.roles and not request.header:
         return _headerless(rows, len(request.roles), request, ceka=True)
     # A wide sheet's corner is often empty, as is the name of pandas' index.
     least = max(min(width, 2), width - 1) if width > 2 else 1
     full = [i for i, cells in enumerate(rows) if _n_filled(cells) >= least and len(cells) >= width]
-    index = next((i for i in full if named_width(rows[i]) >= width), 0)
+    index = next((i for i in full if named_width(rows[i]) >= width and not _is_comment(rows[i])), 0)
     if request.header is False:
         return _headerless(rows, max(width, len(request.roles)), request)
     if (
@@ -69,7 +71,7 @@ def find_layout(
         and _is_data(rows[index], rows[index + 1 :], request)
     ):
         if earlier and named_width(earlier) == width:
-            return Layout(earlier, 0, has_header=False)
+            return Layout(earlier, 0)
         numbers = {numbered(position) for position in range(width)}
         if request.format != "wide" and numbers.issuperset(request.chosen.values()):
             if width == len(request.roles) or len(request.chosen) == len(request.roles):
@@ -83,7 +85,26 @@ def find_layout(
             )
     if request.format == "wide" or not request.roles:
         _check_titles(rows, index, request, name)
-    return Layout(rows[index], index + 1)
+    return _headed(rows, index, request)
+
+
+def _headed(rows: Rows, index: int, request: Request) -> Layout:
+    """Start below the header, and below a rule or a row of units that belongs to it."""
+    second = [cell for cell in rows[index + 1] if cell] if len(rows) > index + 2 else []
+    if second and all(map(_RULE.fullmatch, second)):
+        return Layout(rows[index], index + 2, index)
+    if second and all(map(_UNIT.fullmatch, second)):
+        columns = [_column(rows[index + 2 :], position) for position in range(len(rows[index]))]
+        if any(len(column) > 2 and all(map(_NUMBER.fullmatch, column)) for column in columns):
+            request.notes.append(f"Left out {listing(second)} below the header, as units.")
+            return Layout(rows[index], index + 2, index)
+    return Layout(rows[index], index + 1, index)
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    return re.match(r"(#|%|//) .", cells[0]) is not None or (
+        cells[0] in ("#", "%", "//") and any(cell.endswith(":") for cell in cells)
+    )
 
 
 def _n_filled(cells: Sequence[str]) -> int:
@@ -146,7 +167,7 @@ def _is_data(cells: Sequence[str], below: Rows, request: Request) -> bool:
     # A wide sheet may number its workers as it does its classes; only its corner tells.
     corner = _column(below, 0)
     is_corner = not re.search(r"\d", cells[0]) and len(set(corner)) == len(corner) > 1
-    if is_corner and all(re.search(r"\d", cell) for cell in corner):
+    if is_corner and len(set(cells)) == len(cells) > 2 and all(re.search(r"\d", c) for c in corner):
         return False
     numbers_columns = list(cells) == [str(position) for position in range(len(cells))]
     if numbers_columns and not all(
@@ -173,12 +194,14 @@ def _headerless(rows: Rows, width: int, request: Request, *, ceka: bool = False)
     if request.format != "wide":
         for position, role in zip(free, roles, strict=False):
             names[position] = role
-    return Layout(names, first_row, has_header=False)
+    return Layout(names, first_row)
 
 
 def _is_title(cells: Sequence[str], below: Rows, ceka: bool) -> bool:
     if not any(_n_filled(row) > 1 for row in below):
         return False
+    if _is_comment(cells) and not _is_comment(below[-1]):
+        return True
     if _n_recurring(cells, below):
         return False
     if _n_filled(cells) == 1 or cells[0].startswith(("#", "%", "//")):

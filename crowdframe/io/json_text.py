@@ -2,18 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from crowdframe.errors import InputError, listing
+from crowdframe.errors import InputError
 from crowdframe.io.decoding import text_of
 from crowdframe.io.limits import MAX_JSON_DEPTH, check_line_lengths
-from crowdframe.io.request import option
-from crowdframe.io.sheet import PADDING, Sheet, empty_as_null
 from crowdframe.io.sources import Part
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -146,77 +143,3 @@ def _items(value: Any) -> list[Any] | None:
             if isinstance(items, list) and items and isinstance(items[0], dict):
                 return items
     return None
-
-
-def json_sheet(document: Document) -> Sheet:
-    """Lay records out as a table. A nested object gives columns such as ``worker.id``."""
-    records, first = document.records, 0
-    if records and isinstance(records[0], list):  # Arrays, the first of which is the header.
-        records, first = list(_from_arrays(document)), 1
-    elif len(records) == 1 and isinstance(records[0], dict):
-        records = _from_columns(records[0], document.part.name)
-    columns: dict[str, list[Any]] = {}
-    for index, record in enumerate(records):
-        if not isinstance(record, dict):
-            raise InputError(
-                f"{document.where(index)}, is {listing([record])}, not an object such as "
-                '{"worker": "ann", "example": 7, "label": "cat"}.'
-            )
-        for key, value in _flattened(record):
-            column = columns.setdefault(key, [])
-            if len(column) != index:
-                column[index:] = [None] * (index - len(column))
-            column.append(value)
-        if len(columns) > 1000 and len(columns) > 10 * len(record) and index > 1000:
-            raise InputError(f"The records of {document.part.name} do not share their keys.")
-    frame = pl.DataFrame([_series(key, values, len(records)) for key, values in columns.items()])
-    return Sheet(document.part.name, empty_as_null(frame), lambda row: document.place(row + first))
-
-
-def _from_arrays(document: Document) -> Iterator[dict[str, Any]]:
-    header = [str(name) for name in document.records[0]]
-    for index, row in enumerate(document.records[1:], 1):
-        if not isinstance(row, list) or len(row) != len(header):
-            raise InputError(f"{document.where(index)}, does not fit the header {listing(header)}.")
-        yield dict(zip(header, row, strict=True))
-
-
-def _from_columns(record: dict[str, Any], name: str) -> list[Any]:
-    """Turn a table that was saved column by column into records."""
-    columns = list(record.values())
-    if len(columns) < 2:
-        return [record]
-    if all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
-        return [dict(zip(record, row, strict=True)) for row in zip(*columns, strict=True)]
-    if not all(isinstance(column, dict) for column in columns):
-        return [record]
-    if "label" in record or "answer" in record:
-        return [{key: record[key].get(row) for key in record} for row in columns[0]]
-    raise InputError(
-        f"{name} is an object of objects. If it maps each example to its workers' labels, pass "
-        f"{option('format', 'peerannot')}."
-    )
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict) and value and not prefix:
-            yield from _flattened(value, f"{key}.")
-        else:
-            yield prefix + key.strip(PADDING), value
-
-
-def _series(name: str, values: list[Any], height: int) -> pl.Series:
-    values += [None] * (height - len(values))
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {bool}:
-        return pl.Series(name, values, pl.Boolean)
-    if list in kinds and all(isinstance(v, str) for value in values for v in _as_list(value)):
-        return pl.Series(name, list(map(_as_list, values)), pl.List(pl.String))
-    if kinds - {str}:
-        values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
-    return pl.Series(name, values, pl.String)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

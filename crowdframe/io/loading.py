@@ -9,13 +9,14 @@ from crowdframe.errors import InputError
 from crowdframe.io import slips
 from crowdframe.io.decoding import as_utf8
 from crowdframe.io.delimited import CEKA_ROLES, read_delimited
-from crowdframe.io.json_text import Document, is_json, json_sheet, read_json
+from crowdframe.io.json_table import json_sheet
+from crowdframe.io.json_text import Document, is_json, read_json
 from crowdframe.io.long import long_table
 from crowdframe.io.platforms import Export, platform_of
 from crowdframe.io.request import Request, blaming, option
 from crowdframe.io.sheet import Sheet
 from crowdframe.io.sources import Part, Source, parts, source_name
-from crowdframe.io.values import as_classes, as_integers, as_measures, with_nulls
+from crowdframe.io.values import as_classes, as_file_ids, as_integers, as_measures, with_nulls
 from crowdframe.io.wide import wide_table
 from crowdframe.io.workbook import is_workbook, read_workbook
 
@@ -37,8 +38,8 @@ def load(source: Source, request: Request) -> pl.DataFrame:
             raise InputError(f"workflow is for Zooniverse exports, and {name} is not one.")
         if export.platform and sheets:
             raise InputError(
-                f"{name} mixes a {export.platform} export with {sheets[0].name}, which is not one. "
-                "Read them apart."
+                f"{name} mixes an export of {export.platform} with {sheets[0].name}, which is "
+                "not one. Read them apart."
             )
         sheets = [export.sheet()] if export.platform else sheets
         table = _tidied(sheets, request)
@@ -100,6 +101,7 @@ def _tidied(sheets: Sequence[Sheet], request: Request) -> pl.DataFrame:
     """Join the parts, give each column its type, and look for slips among the ids and labels."""
     is_typed = all(sheet.is_typed for sheet in sheets)
     has_one_spelling = len(sheets) == 1 and sheets[0].has_one_spelling
+    is_ascii = all(sheet.is_ascii for sheet in sheets)
 
     def tidied(column: pl.Series) -> pl.Series:
         is_class, is_id = column.name in _CLASS_COLUMNS, column.name in _ID_COLUMNS
@@ -107,11 +109,14 @@ def _tidied(sheets: Sequence[Sheet], request: Request) -> pl.DataFrame:
             column = _folded(column)
         if is_class:
             return _tidied_classes(column, is_typed, request.notes)
-        if not is_typed:
-            column = as_integers(column) if is_id or request.roles else as_measures(column)
+        if not is_typed and is_id:
+            column = as_file_ids(column, is_ascii=is_ascii)
+        elif not is_typed:
+            column = as_integers(column) if request.roles else as_measures(column)
         if column.name in request.roles:
-            slips.check_mangled_numbers(column, request.notes)
-            return column if has_one_spelling else slips.check_spellings(column, request.notes)
+            slips.check_ids(column, request.notes)
+            if not has_one_spelling:
+                slips.check_spellings(column, request.notes)
         return column
 
     return pl.DataFrame([tidied(column) for column in _joined([sheet.frame for sheet in sheets])])
@@ -123,7 +128,8 @@ def _tidied_classes(column: pl.Series, is_typed: bool, notes: list[str]) -> pl.S
     distinct = column.unique()
     if not is_typed:
         column, distinct = as_classes(column, distinct), as_classes(distinct).unique()
-    return slips.check_spellings(column, notes, distinct)
+    slips.check_spellings(column, notes, distinct)
+    return column
 
 
 def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

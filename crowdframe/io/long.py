@@ -37,9 +37,15 @@ def long_table(sheet: Sheet, request: Request) -> Sheet:
     by = {column_named(sheet, name, "by"): name for name in request.by}
     if clash := [name for name in by.values() if name in request.roles]:
         raise InputError(f"by cannot be {clash[0]!r}. Name another column, such as a question.")
-    sheet, question_column = _one_question(sheet, request)
+    whole, (sheet, question_column) = sheet, _one_question(sheet, request)
     taken = {*by, question_column}
     found = _find_roles(sheet, [name for name in sheet.frame.columns if name not in taken], request)
+    for role, name in found.items():
+        if name in whole.objects:
+            raise InputError(
+                f"{whole.where(whole.objects[name])}, has an object for its {role}. Give text or a "
+                "number."
+            )
     frame = sheet.frame
     columns = [frame.get_column(name).alias(role) for role, name in found.items()]
     for column in frame:

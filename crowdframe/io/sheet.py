@@ -1,8 +1,8 @@
 """A table as a file holds it, before its columns have a meaning."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -21,8 +21,12 @@ class Sheet:
     place: Callable[[int], str]
     unnamed: frozenset[str] = frozenset()
     """The columns that had no name in the header."""
+    objects: Mapping[str, int] = field(default_factory=dict)
+    """The columns in which JSON has an object, with the first such row."""
     is_typed: bool = False
     """Whether the file states its types, so that text is not to be read as numbers."""
+    is_ascii: bool = False
+    """Whether it is known to be; like the next, this only spares work."""
     has_one_spelling: bool = False
     """Whether it is known that no two cells differ only in case, spaces or accents."""
 

@@ -14,7 +14,7 @@ from crowdframe.io.values import blocks
 from crowdframe.kernels.threads import map_in_order, run_all
 
 _INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
-_POINT_ZERO = r"^(-?[0-9]+)\.0+$"
+_FORMATTED = r"^-?([0-9]+\.0+|[1-9][0-9]{0,2}([,.' \u00a0\u202f][0-9]{3})+|[\uff10-\uff19]+)$"
 
 
 def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
@@ -46,24 +46,17 @@ def _has_one_spelling(column: pl.Series) -> bool:
     return True
 
 
-def check_spellings(
-    column: pl.Series, notes: list[str], distinct: pl.Series | None = None
-) -> pl.Series:
-    """Note values that differ only in how they were typed; join those that are the same text."""
+def check_spellings(column: pl.Series, notes: list[str], distinct: pl.Series | None = None) -> None:
+    """Note values that differ only in how they were typed."""
     if column.dtype != pl.String or (distinct is None and _has_one_spelling(column)):
-        return column
+        return
     distinct = (column.unique() if distinct is None else distinct).drop_nulls()
-    if distinct.str.contains(r"[^\x00-\x7f]").any():
-        same_text = _groups(distinct, distinct.str.normalize("NFC"))
-        if same_text:  # Composed letters sort after those with a separate accent.
-            column = column.replace({old: group[-1] for group in same_text for old in group})
-            distinct = column.unique().drop_nulls()
-        keys = distinct.str.normalize("NFKC").str.replace_all(_INVISIBLE, "")
-    else:
-        keys = distinct
+    keys = distinct
+    if column.name == "label" or distinct.str.contains(r"[^ -~]").any():
+        keys = keys.str.normalize("NFKC").str.replace_all(_INVISIBLE, "")
     keys = keys.str.to_lowercase().str.strip_chars(PADDING)
     if column.name == "label":
-        keys = keys.str.replace_all(_INVISIBLE, "").str.replace_all(r"\s+", " ")
+        keys = keys.str.replace_all(r"\s+", " ")
         keys = keys.str.replace(r"(\w)\.$", "$1")
     groups = _groups(distinct, keys)
     by_case = [group for group in groups if len({value.lower() for value in group}) == 1]
@@ -73,7 +66,6 @@ def check_spellings(
         notes.append(f"{kept} case: {_shown(by_case)}; {option('fold_case', True)} joins them.")
     if otherwise:
         notes.append(f"{kept} spaces, a period or the form of a letter: {_shown(otherwise)}.")
-    return column
 
 
 def _shown(groups: Sequence[Sequence[str]]) -> str:
@@ -81,8 +73,8 @@ def _shown(groups: Sequence[Sequence[str]]) -> str:
     return shown if len(groups) <= 3 else f"{shown}; and {len(groups) - 3:,} more"
 
 
-def check_mangled_numbers(ids: pl.Series, notes: list[str]) -> None:
-    """Note ids that a spreadsheet or pandas seems to have taken for floats."""
+def check_ids(ids: pl.Series, notes: list[str]) -> None:
+    """Note ids that a spreadsheet or pandas seems to have made up, or taken for amounts."""
     if ids.dtype != pl.String:
         return
     sample = ids.gather_every(len(ids) // 10_000 + 1)
@@ -92,12 +84,18 @@ def check_mangled_numbers(ids: pl.Series, notes: list[str]) -> None:
             f"The {ids.name} {rounded[0]!r} looks like a long id that a spreadsheet has rounded, "
             "which can merge ids; export that column as text."
         )
-    pointed = sample.filter(sample.str.contains(_POINT_ZERO))
-    if len(pointed) and sample.str.contains(r"^-?[0-9]+(\.0+)?$").all():
+    is_formatted = sample.str.contains(_FORMATTED)
+    if is_formatted.any() and (is_formatted | sample.str.contains("^-?[0-9]+$")).all():
         notes.append(
-            f"The {ids.name} {pointed[0]!r} stays text, so it is not the id "
-            f"{pointed[0].partition('.')[0]}; if it should be, save the ids as integers."
+            f"The {ids.name} {sample.filter(is_formatted)[0]!r} stays text, so it does not match "
+            "the plain integer; if it should, save the ids without a number format."
         )
+    elif (
+        len(ids) > 1
+        and str(ids[-1]).lower() in ("total", "sum", "grand total")
+        and (ids == ids[-1]).sum() == 1
+    ):
+        notes.append(f"The last {ids.name} is {ids[-1]!r}; if that row is a total, remove it.")
 
 
 def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:

@@ -55,7 +55,8 @@ def source_name(source: Source) -> str:
     if hasattr(source, "read"):
         name = getattr(source, "name", None)
         return name if isinstance(name, str) else "the stream"
-    return "standard input" if source == "-" else str(as_path(source))
+    path = as_path(source)
+    return "standard input" if source == "-" else str(path)
 
 
 def parts(source: Source, notes: list[str]) -> Iterator[Part]:

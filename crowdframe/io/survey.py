@@ -22,7 +22,8 @@ class Survey:
     has_stray_quote: bool = False
     """A quote that is neither around a whole cell nor doubled within one."""
     may_be_padded: bool = False
-    is_lower_ascii: bool = True
+    is_ascii: bool = True
+    has_capitals: bool = False
 
 
 def survey(data: Bytes, start: int, separator: str) -> Survey:
@@ -43,8 +44,8 @@ def _add_chunk(found: Survey, chunk: bytes, separator: int) -> None:
     is_edge = codes == separator
     found.n_separators += int(np.count_nonzero(is_edge[1:-1]))
     is_ascii = bool(codes.max() < 128)
-    if found.is_lower_ascii:
-        found.is_lower_ascii = is_ascii and bool((codes - np.uint8(ord("A"))).min() >= 26)
+    found.is_ascii &= is_ascii
+    found.has_capitals = found.has_capitals or bool((codes - np.uint8(ord("A"))).min() < 26)
     rare = _ASCII_PADDING if is_ascii else _ASCII_PADDING + _WIDE_PADDING
     found.may_be_padded |= any(byte in chunk for byte in rare)
     blanks = [blank for blank in b" \t" if blank != separator and blank in chunk]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,8 @@ from crowdframe.kernels.threads import run_all
 
 _BLOCK_ROWS = 1 << 17
 _POINT_ZERO = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
-_COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
+_EXPONENT = r"^-?[0-9](\.[0-9]+)?[eE]\+0[0-9]$"  # Larger numbers have usually been rounded.
+_ACCENT = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _REAL = r"^(-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|-?inf|NaN)$"
 
 
@@ -72,17 +73,44 @@ def with_nulls(column: pl.Series, null_values: Sequence[str]) -> pl.Series:
     return pl.select(pl.when(~is_null).then(column).alias(column.name)).to_series()
 
 
-def class_name(label: str) -> str:
-    """Spell a label in one way: ``1.0`` is ``1``, and an accent is joined to its letter."""
-    if whole := _POINT_ZERO.fullmatch(label):
-        return whole[1]
-    return unicodedata.normalize("NFC", label) if _COMBINING.search(label) else label
+def whole_number(text: str) -> str:
+    """Spell a whole float as an integer; leave all else.
+
+    >>> [whole_number(text) for text in ("1.0", "1.20E+01", "3.10", "1e3", "1.23457E+17")]
+    ['1', '12', '3.10', '1e3', '1.23457E+17']
+    """
+    if re.fullmatch(_EXPONENT, text) and float(text).is_integer():
+        return str(int(float(text)))
+    return whole[1] if (whole := _POINT_ZERO.fullmatch(text)) else text
+
+
+def composed(text: str) -> str:
+    """Join accents to their letters, which macOS stores apart, if that leaves none over."""
+    joined = unicodedata.normalize("NFC", text) if re.search(_ACCENT, text) else text
+    return text if re.search(_ACCENT, joined) else joined
+
+
+def respelled(column: pl.Series, among: pl.Series, spell: Callable[[str], str]) -> pl.Series:
+    """Apply ``spell`` to the cells that are ``among`` some distinct values."""
+    changes = {old: new for old in among.drop_nulls() if (new := spell(old)) != old}
+    return column.replace(changes) if changes else column
 
 
 def as_classes(column: pl.Series, distinct: pl.Series | None = None) -> pl.Series:
     """Type a column of labels. Pass its ``distinct`` values if they are at hand."""
     if column.dtype != pl.String:
         return column
-    labels = (column.unique() if distinct is None else distinct).drop_nulls()
-    changes = {label: name for label in labels if (name := class_name(label)) != label}
-    return as_integers(column.replace(changes) if changes else column)
+    distinct = column.unique() if distinct is None else distinct
+    return as_integers(respelled(column, distinct, lambda label: whole_number(composed(label))))
+
+
+def as_file_ids(column: pl.Series, *, is_ascii: bool = False) -> pl.Series:
+    """Type a column of workers or examples."""
+    if column.dtype != pl.String:
+        return column
+    if all(cells.str.contains(_EXPONENT).all() for cells in (column.head(50), column)):
+        column = respelled(column, column.unique(), whole_number)  # As NumPy saves integers.
+    if not is_ascii:
+        accented = column.filter(column.str.contains(_ACCENT))
+        column = respelled(column, accented.unique(), composed)
+    return as_integers(column)

@@ -7,8 +7,9 @@ import polars as pl
 from crowdframe.errors import InputError, listing
 from crowdframe.io.long import check_filled, column_named
 from crowdframe.io.request import Request, option
-from crowdframe.io.sheet import Sheet
+from crowdframe.io.sheet import Sheet, is_filled
 from crowdframe.io.values import with_nulls
+from crowdframe.tables.frames import to_frame
 from crowdframe.tables.wide import example_column, stack_workers, strangers, worker_columns
 
 
@@ -20,12 +21,9 @@ def wide_table(sheet: Sheet, request: Request) -> Sheet:
         example = column_named(sheet, request.chosen["example"], "example")
     else:
         example = example_column(frame, workers, sheet.name, option("example"))
-    ids = pl.DataFrame({"example": frame.get_column(example)})
-    check_filled(replace(sheet, frame=ids), "example", example)
     if not workers:
-        empty = [name for name in sheet.unnamed if frame[name].null_count() == frame.height]
-        frame = frame.drop(name for name in empty if name != example)
-        workers = worker_columns(frame.columns, example, request.notes, option("workers"))
+        names = [c.name for c in frame if c.name not in sheet.unnamed or c.count()]
+        workers = worker_columns(names, example, request.notes, option("workers"))
         doubtful = strangers(frame, workers)
         if request.header is not False:
             doubtful += [name for name in workers if name in sheet.unnamed]
@@ -34,7 +32,10 @@ def wide_table(sheet: Sheet, request: Request) -> Sheet:
                 f"In {sheet.name}, {listing(dict.fromkeys(doubtful))} may not be a worker's "
                 f"column. Choose among {listing(workers, 40)} with {option('workers')}."
             )
-    labels = stack_workers(frame, example, workers, sheet.name, request.notes)
+    used = to_frame(frame, sheet.name, list(dict.fromkeys([example, *workers])))
+    sheet = replace(sheet, frame=used).keep(is_filled(used))
+    check_filled(replace(sheet, frame=sheet.frame[example].to_frame("example")), "example", example)
+    labels = stack_workers(sheet.frame, example, workers, sheet.name, request.notes)
     return Sheet(sheet.name, labels, lambda row: f"response {row + 1}", is_typed=sheet.is_typed)
 
 

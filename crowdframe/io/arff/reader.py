@@ -16,7 +16,7 @@ from crowdframe.io.limits import check_line_lengths
 from crowdframe.io.request import Request, blaming, checked_request, counted
 from crowdframe.io.sheet import PADDING
 from crowdframe.io.sources import Source, only_part, source_name
-from crowdframe.io.values import as_classes, as_integers
+from crowdframe.io.values import as_classes, as_file_ids
 
 _KEYWORD = re.compile(r"@([A-Za-z_-]*)(.*)")
 _ID_MAP = re.compile(r"@id-map[ \t]*(%.*)?", re.IGNORECASE)
@@ -212,7 +212,7 @@ class _File:
         start, lines = self.line, list(self._lines)
         if len(lines) != n_rows:  # An id may start with %, so comments go only if they are over.
             lines = [line for line in lines if not line.startswith(("%", "```"))]
-        ids = pl.Series("example", lines, pl.String)
+        ids = as_file_ids(pl.Series("example", lines, pl.String))
         if len(ids) != n_rows:
             raise InputError(
                 f"{self.name}, line {start}: @ID-MAP lists {counted(len(ids), 'id')} for "
@@ -222,7 +222,7 @@ class _File:
             raise InputError(
                 f"{self.name}, line {start}: @ID-MAP lists {twice[0]!r} twice; ids must differ."
             )
-        return as_integers(ids)
+        return ids
 
 
 def _numbers(cells: pl.Series, kind: str) -> pl.Series:

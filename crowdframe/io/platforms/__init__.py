@@ -34,6 +34,7 @@ _RECORDS: dict[str, Any] = {
     "argilla": argilla,
     "doccano": doccano,
 }
+_SELECTIONS = {"zooniverse": zooniverse.select, "prodigy": prodigy.select}
 
 
 def table_platform(header: Sequence[str]) -> str | None:
@@ -80,8 +81,8 @@ class Export:
                 KeyError: f"it lacks the field {error}",
             }
             raise InputError(
-                f"{name if index is None else content.where(index) + ','} cannot be read as a "
-                f"{platform} export: {causes.get(type(error), 'a field has the wrong shape')}."
+                f"{name if index is None else content.where(index) + ','} does not fit the format "
+                f"{platform}: {causes.get(type(error), 'a field has the wrong shape')}."
             ) from error
 
     def _check_request(self, platform: str) -> None:
@@ -89,16 +90,16 @@ class Export:
             raise InputError(f"{self.name} mixes {self.platform} and {platform}. Read them apart.")
         if self.request.wants_gold and platform != "toloka":
             raise InputError(
-                f"{self.name} is a {platform} export, which holds responses but no gold. Give "
+                f"{self.name} is an export of {platform}, which holds responses but no gold. Give "
                 "gold as a table of example and label."
             )
         if self.request.by:
             raise InputError(
-                f"{self.name} is a {platform} export, which is read a question at a time. Pass "
+                f"{self.name} is an export of {platform}, which is read a question at a time. Pass "
                 "question= (--question) in place of by."
             )
         if "worker" in self.request.chosen and platform not in _TABLES:
-            raise InputError(f"A {platform} export names its workers; worker= does not apply.")
+            raise InputError(f"An export of {platform} names its workers; worker= does not apply.")
 
     def _reader(
         self, platform: str, content: Sheet | Document
@@ -118,9 +119,10 @@ class Export:
 
     def sheet(self) -> Sheet:
         """Settle which submissions count."""
-        submissions, keep_first = self._submissions, self.platform == "zooniverse"
-        if self.platform == "zooniverse":
-            submissions = zooniverse.one_workflow(submissions, self.request, self.name)
+        submissions: Sequence[Submission] = self._submissions
+        keep_first = self.platform == "zooniverse"
+        if select := _SELECTIONS.get(self.platform or ""):
+            submissions = select(submissions, self.request, self.name)
         if self.request.wants_gold:
             frame = gold_of(submissions, self.request, self.name)
         else:

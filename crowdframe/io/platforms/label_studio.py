@@ -24,7 +24,7 @@ def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
         worker = annotation.get("completed_by")
         if isinstance(worker, dict):
             worker = worker.get("id", worker.get("email"))
-        is_cancelled = annotation.get("was_cancelled") or annotation.get("skipped")
+        is_cancelled = str(annotation.get("was_cancelled")).lower() in ("true", "1")
         yield Submission(
             example,
             as_id(worker, "worker"),

@@ -10,6 +10,7 @@ from crowdframe.io.json_text import parse_cell
 from crowdframe.io.platforms.rows import Columns, status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id
 from crowdframe.io.request import Request
+from crowdframe.tables.columns import plain_name
 
 _CAUSES = {"approved": None, "submitted": None, "rejected": "rejected"}
 
@@ -32,12 +33,13 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
     reject = columns.optional("Reject")
     if not (questions := columns.under("Answer.")):
         columns.find("Answer.<question>")
+    json_columns = [question for question in questions if plain_name(question) == "taskanswers"]
 
     def read(row: dict[str, Any]) -> Iterator[Submission]:
         answers: dict[str, Any] = {}
         for question, column in questions.items():
             cell = None if row[column] == "{}" else row[column]
-            if question.lower() != "taskanswers":
+            if question not in json_columns:
                 answers[question] = cell.split("|") if cell and "|" in cell else cell
             elif cell:
                 forms = parse_cell(cell)

@@ -1,6 +1,7 @@
 """Prodigy's ``db-out``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from crowdframe.io.platforms.rows import status_cause
@@ -35,3 +36,12 @@ def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
         cause,
         time.partition(".")[0].zfill(20) if isinstance(time, str) else None,
     )
+
+
+def select(submissions: Sequence[Submission], request: Request, name: str) -> Sequence[Submission]:
+    """Make one question of yes-or-no tasks that put only one label forward for each example."""
+    asked = {(each.example, question) for each in submissions for question in each.answers}
+    is_binary = {"accept", "spans"}.isdisjoint(question for _, question in asked)
+    if request.question or not is_binary or len(asked) > len({example for example, _ in asked}):
+        return submissions
+    return [replace(each, answers={"answer": [*each.answers.values()]}) for each in submissions]

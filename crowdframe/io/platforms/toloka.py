@@ -24,26 +24,30 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
     prefix = "GOLDEN:" if request.wants_gold else "OUTPUT:"
     if not (questions := columns.under(prefix)):
         columns.find(f"{prefix}<question>")
-    if request.wants_gold:
-        return lambda row: iter([Submission(example_of(row), answers=_cells(row, questions))])
-    worker = columns.find(request.chosen.get("worker", "ASSIGNMENT:worker_id"))
+    worker = (
+        ""
+        if request.wants_gold
+        else columns.find(request.chosen.get("worker", "ASSIGNMENT:worker_id"))
+    )
     status = columns.optional("ASSIGNMENT:status")
     time = columns.optional("ASSIGNMENT:submitted", "ASSIGNMENT:started")
 
     def read(row: dict[str, Any]) -> Iterator[Submission]:
+        answers = {question: row[column] for question, column in questions.items()}
+        if not (row.get(worker) or any(answers.values())):
+            return  # The blank row between two assignments, or a task with no known answer.
+        if request.wants_gold:
+            yield Submission(example_of(row), answers=answers)
+            return
         yield Submission(
             example_of(row),
             as_id(row[worker], "worker"),
-            _cells(row, questions),
+            answers,
             status_cause(row.get(status), _CAUSES),
             iso_time(row.get(time)),
         )
 
     return read
-
-
-def _cells(row: dict[str, Any], questions: dict[str, str]) -> dict[str, Any]:
-    return {question: row[column] for question, column in questions.items()}
 
 
 def _example_reader(columns: Columns, request: Request) -> Callable[[dict[str, Any]], str]:

@@ -8,6 +8,7 @@ from crowdframe.io.json_text import parse_cell
 from crowdframe.io.platforms.rows import Columns
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
 from crowdframe.io.request import Request, choose
+from crowdframe.io.values import whole_number
 
 _NO_ANSWER = "unknown answer label"  # What the exporter writes for a choice that it cannot name.
 
@@ -27,6 +28,7 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
         subject = row[example]
         if not columns.has(chosen):
             subject = field_of(chosen, *parse_cell(subject or "{}").values())
+        key, title, version = (row.get(column) or "" for column in workflow)
         answers: dict[str, list[Any]] = {}
         _collect(parse_cell(row[annotations] or "[]"), answers)
         yield Submission(
@@ -34,7 +36,7 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
             as_id(row[worker], "worker"),
             answers,
             time=iso_time(row.get(time)),
-            batch=tuple(row.get(column) or "" for column in workflow),
+            batch=(whole_number(key), title, version),
         )
 
     return read
@@ -58,9 +60,7 @@ def _choice(value: Any) -> Any:
     return value
 
 
-def one_workflow(
-    submissions: Sequence[Submission], request: Request, name: str
-) -> list[Submission]:
+def select(submissions: Sequence[Submission], request: Request, name: str) -> Sequence[Submission]:
     """Keep the workflow that was asked for by id or name, or the only one."""
     titles = {each.batch[0]: each.batch[1] for each in submissions}
     if not titles:

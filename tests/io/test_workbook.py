@@ -1,0 +1,93 @@
+import datetime
+import sys
+
+import openpyxl
+import polars as pl
+import pytest
+
+import crowdframe as cf
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+HEADER = ["worker", "example", "label"]
+
+
+@pytest.fixture
+def book(tmp_path):
+    def save(**sheets):
+        workbook = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = workbook.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        workbook.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+def test_cells_come_as_they_were_typed(book):
+    rows = [["Answers"], [], [None, "Rater ", "Item", "Answer"]]
+    rows += [[None, "a ", "007", "NA"], [], [None, "b", 7, 1.0], [None, "c", 7, None]]
+    labels = cf.read_labels(book(notes=[["Ask Ann"]], answers=rows))
+    assert labels.rows() == [("a", "007", "NA"), ("b", "7", "1"), ("c", "7", None)]
+
+
+def test_a_date_has_no_time(book):
+    labels = cf.read_labels(book(a=[HEADER, ["a", datetime.date(2025, 3, 1), 1]]))
+    assert labels.rows() == [("a", "2025-03-01", 1)]
+
+
+def test_labels_and_gold_find_their_own_sheets(book):
+    path = book(gold=[HEADER[1:], [1, "dog"]], answers=[HEADER, ["a", 1, "cat"]])
+    assert cf.read_labels(path).rows() == [("a", 1, "cat")]
+    assert cf.read_gold(path).rows() == [(1, "dog")]
+
+
+def test_two_sheets_of_labels_need_a_choice(book):
+    path = book(may=[HEADER, ["a", 1, "cat"]], june=[HEADER, ["b", 1, "dog"]])
+    with pytest.raises(cf.InputError, match="several sheets: 'may', 'june'"):
+        cf.read_labels(path)
+    assert cf.read_labels(path, sheet="June").rows() == [("b", 1, "dog")]
+
+
+def test_an_error_names_the_sheet_and_the_row(book):
+    with pytest.raises(cf.InputError, match="sheet 'a', row 5, has no example"):
+        cf.read_labels(book(a=[[], HEADER, ["a", 1, 1], [], ["b", None, 1]]))
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("#DIV/0!", "#DIV/0!"), ("=1+1", "no saved result, as in C2"), (2**60, "more digits")],
+)
+def test_what_a_workbook_has_lost_is_told(book, cell, message):
+    with pytest.warns(cf.CrowdWarning, match=message):
+        cf.read_labels(book(a=[HEADER, ["a", 1, cell]]))
+
+
+def test_one_far_cell_is_refused_before_it_takes_the_memory(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = "x"
+    workbook.save(tmp_path / "far.xlsx")
+    with pytest.raises(cf.InputError, match="XFD1048576"):
+        cf.read_labels(tmp_path / "far.xlsx")
+
+
+def test_text_stays_text_in_a_written_workbook(tmp_path):
+    texts = ["=1+1", "{=A1}", "007", "https://example.invalid", "<r><t>x</t></r>", "@a"]
+    labels = pl.DataFrame({"worker": 2**53 + 1, "example": range(len(texts)), "label": texts})
+    cf.write_labels(labels, tmp_path / "out.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_row=2))
+    assert [(row[2].value, row[2].data_type) for row in rows] == [(text, "s") for text in texts]
+    assert cf.read_labels(tmp_path / "out.xlsx").equals(labels)
+
+
+def test_a_cell_that_is_too_long_is_not_cut(tmp_path):
+    with pytest.raises(cf.InputError, match="32,767"):
+        cf.write_table(pl.DataFrame({"text": ["x" * 40_000]}), tmp_path / "out.xlsx")
+
+
+def test_the_extra_is_named_when_it_is_missing(book, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(cf.InputError, match="extra 'excel'"):
+        cf.read_labels(book(a=[HEADER]))
