@@ -48,12 +48,13 @@ def compare(
     check_number("seed", seed, whole=True)
     if positive is not None:
         check_positive(positive, labels_table(labels), gold)
-    names = None if methods is None else _method_names(methods)
+    names = None if methods is None else method_names(methods)
     run = partial(_compare, methods=names, positive=positive, seed=seed, progress=progress)
     return per_group(run, by, {"labels": labels, "gold": gold})
 
 
-def _method_names(methods: str | Iterable[str]) -> list[str]:
+def method_names(methods: str | Iterable[str]) -> list[str]:
+    """Check that these are methods, and list each once."""
     names = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
     if not names:
         raise InputError("methods is empty. Name at least one, or leave it out to run them all.")

@@ -84,7 +84,7 @@ def queue_of(crowd: Crowd, fit: Inference, budget: int | None, seed: int) -> pl.
     reasons = {
         "one response": n_voices == 1,
         "tie": answered["tied"].to_numpy(),
-        "outvoted": votes < rival_votes,
+        "overrules the vote": votes < rival_votes,
         "workers disagree": votes < n_voices - 1e-9,
         "weak evidence": confidence < SURE,
         "settled": np.ones(len(votes), bool),

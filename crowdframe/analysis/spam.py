@@ -10,6 +10,8 @@ from crowdframe.analysis.verdicts import Answers, Verdicts
 from crowdframe.kernels import spam as kernels
 from crowdframe.kernels.jit import Array
 
+LIKELY_SPAM = 0.8
+"""The score from which charts and reports mark a worker."""
 _NEXT_TO_NOTHING = 0.025
 """Of the information in the true class. On two even classes, an accuracy of 59% carries that."""
 _SKILLS = np.array([*np.arange(0.05, 1, 0.1), 0.998])

@@ -13,6 +13,7 @@ from crowdframe.kernels.jit import Array
 from crowdframe.tables.encoding import Crowd
 
 _MOST_DENSE_CLASSES = 16
+_TOO_UNCLEAR = 0.05
 
 
 @dataclass(frozen=True)
@@ -89,34 +90,41 @@ class Verdicts:
 def by_peers(answers: Answers, posterior: Truth) -> tuple[Verdicts, Array]:
     """Judge each answer by the other workers alone; also return the chance that it is right.
 
-    ``posterior``, which all workers informed, only says what each one's word is worth. Its own
-    class stands where it is gold.
+    ``posterior``, which all workers informed, only says what each one's word is worth at first.
     """
     crowd, n_answers = answers.crowd, len(answers.labels)
-    everyone = Verdicts.of(answers, posterior)
-    right, odds = everyone.support, np.ones(n_answers)
+    verdicts = Verdicts.of(answers, posterior)
+    right = verdicts.support
     if crowd.n_classes < 2 or n_answers == 0:
-        return everyone, right
+        return verdicts, right
+    shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
+    contradicts = turn_sizes(crowd)[answers.order] > 1
 
-    def fit(verdicts: Verdicts, prior_weight: float, max_iter: int) -> None:
-        chance = 1 / crowd.n_classes
-        prior = float(np.clip(right.mean(), 0.4 + 0.6 * chance, 0.99)), prior_weight
-        runs = answers.offsets, answers.labels, right, verdicts.class_sizes
+    def fit(right: Array, prior_weight: float, max_iter: int) -> Array:
+        lowest = 0.4 + 0.6 / crowd.n_classes  # A stranger is taken to be better than chance.
+        prior = float(np.clip(right.mean(), lowest, 0.99)), prior_weight
+        runs = answers.offsets, answers.labels, (fitted := right.copy()), verdicts.class_sizes
         judging.fit_odds(*runs, crowd.n_classes, prior, verdicts.support, max_iter, odds)
+        return fitted
 
-    fit(everyone, prior_weight=4.0, max_iter=0)
-    # A worker who contradicts themselves has no say, and so nothing to be taken out.
-    odds[turn_sizes(crowd)[answers.order] > 1] = 1
-    others = Verdicts.of(answers, _weighted_vote(answers, odds, posterior), odds)
-    fit(others, prior_weight=0.02, max_iter=200)
-    return others, right
+    def by_the_others(right: Array) -> Verdicts:
+        fit(right, prior_weight=4.0, max_iter=0)
+        odds[contradicts] = 1  # Such a worker has no say, and so nothing to be taken out.
+        return Verdicts.of(answers, _weighted_vote(answers, odds, shares), odds)
+
+    # Where the others are trusted too little, a worker comes out too good, and the reverse. A first
+    # estimate is therefore met halfway, unless it rests on nothing, which leaves next to no bias.
+    verdicts = by_the_others(right)
+    step = np.repeat(verdicts.clarity > _TOO_UNCLEAR, np.diff(answers.offsets)) / 2
+    right += step * (fit(right, prior_weight=0.02, max_iter=200) - right)
+    verdicts = by_the_others(right)
+    return verdicts, fit(right, prior_weight=0.02, max_iter=200)
 
 
-def _weighted_vote(answers: Answers, odds: Array, posterior: Truth) -> Truth:
+def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> Truth:
     crowd = answers.crowd
     log_odds = np.empty(len(odds))
     log_odds[answers.order] = np.log(odds)
-    shares = posterior.shares(crowd.n_classes)
     dense = crowd.n_classes <= _MOST_DENSE_CLASSES
     room = crowd.n_examples * crowd.n_classes if dense else len(odds)
     vote = np.zeros(crowd.n_examples + 1, np.uint32), np.zeros(room, np.uint32), np.zeros(room)

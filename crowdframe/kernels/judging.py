@@ -86,7 +86,7 @@ def fit_odds(
     """
     lean = 2.0
     for worker in range(len(offsets) - 1):
-        first, stop = np.int64(offsets[worker]), np.int64(offsets[worker + 1])
+        first, stop = int(np.int64(offsets[worker])), int(np.int64(offsets[worker + 1]))
         n_labels = stop - first
         n_right = 0.0
         for response in range(first, stop):

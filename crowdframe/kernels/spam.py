@@ -46,7 +46,7 @@ def table_evidence(
     cell_prior = _CONCENTRATION / n_classes
     cells, row_sizes = np.zeros(n_classes), np.zeros(n_classes)
     for worker in range(len(offsets) - 1):
-        first, stop = np.int64(offsets[worker]), np.int64(offsets[worker + 1])
+        first, stop = int(np.int64(offsets[worker])), int(np.int64(offsets[worker + 1]))
         if first == stop:
             continue
         n = stop - first

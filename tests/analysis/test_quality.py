@@ -103,7 +103,7 @@ def test_intervals_cover_the_true_accuracy(n_classes, per_example, with_gold):
 
     assert workers["quality"].is_between(got["low"], got["high"]).mean() >= 0.9
     assert (got["high"] - got["low"]).mean() < 0.4
-    assert abs((got["accuracy"] - workers["quality"]).mean()) < 0.04
+    assert abs((got["accuracy"] - workers["quality"]).mean()) < 0.02
 
 
 @pytest.mark.parametrize("with_gold", [False, True])

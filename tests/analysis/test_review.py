@@ -45,8 +45,8 @@ def test_gold_informs_the_method_and_is_not_queued(cases):
     labels, gold = (pl.read_csv(cases / f"inverters{x}.csv") for x in ("", ".gold"))
     got = cf.review_queue(labels, gold=gold, method="dawid_skene").sort("example")
     assert got.select("example", "label", "reason").rows() == [
-        ("e5", "a", "outvoted"),
-        ("e6", "b", "outvoted"),
+        ("e5", "a", "overrules the vote"),
+        ("e6", "b", "overrules the vote"),
     ]
 
 

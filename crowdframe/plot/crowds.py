@@ -1,0 +1,170 @@
+"""Charts of the workers, and of what they mistake for what."""
+
+import numpy as np
+import polars as pl
+
+from crowdframe.analysis.spam import LIKELY_SPAM
+from crowdframe.errors import InputError, checks_options
+from crowdframe.plot import style
+from crowdframe.plot.style import Chart, altair
+from crowdframe.tables.frames import Table, column_names
+from crowdframe.tables.ids import as_ids, comparable, dense_codes, positions
+from crowdframe.tables.rules import confusion_table
+
+_MOST_NAMED, _MOST_DRAWN = 30, 120
+_MOST_CLASSES, _MOST_NUMBERED = 20, 10
+_KINDS = ["informative", "likely spam"]
+
+
+@checks_options
+def workers(quality: Table) -> Chart:
+    """Draw each worker's accuracy with its interval, from ``cf.worker_quality``.
+
+    Up to 30 workers are named. More are lined up by rank, and beyond 120 the busiest of each
+    band of ranks stands for it.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> chart = cf.plot.workers(cf.worker_quality(cf.simulate.crowd(100, 8).labels))
+    >>> chart.data.height
+    8
+    """
+    alt = altair()
+    frame = style.read(
+        quality,
+        ["worker"],
+        ["n_labels", "accuracy", "low", "high", "spam_score"],
+        "cf.worker_quality",
+    )
+    style.check_one_group(frame["worker"])
+    judged = frame.drop_nulls("accuracy").sort(
+        "accuracy", "low", "worker", descending=[True, True, False]
+    )
+    bands = np.arange(judged.height) * _MOST_DRAWN // max(judged.height, _MOST_DRAWN)
+    busiest = np.lexsort((-judged["n_labels"].to_numpy(), bands))
+    ranks = busiest[np.unique(bands, return_index=True)[1]]
+    drawn = judged[ranks]
+    data = drawn.with_columns(
+        worker=style.names(drawn["worker"]),
+        key=style.keys(drawn["worker"]),
+        rank=ranks + 1,
+        kind=pl.when(pl.col("spam_score") >= LIKELY_SPAM)
+        .then(pl.lit(_KINDS[1]))
+        .otherwise(pl.lit(_KINDS[0])),
+    )
+
+    notes = ["Dots are estimates, and lines 95% intervals."]
+    if drawn.height < judged.height:
+        notes.append(f"{drawn.height} of {judged.height:,} are drawn: the busiest at each level.")
+    if judged.height < frame.height:
+        notes.append(f"{frame.height - judged.height:,} more could not be judged.")
+    colours = alt.Scale(domain=_KINDS, range=[style.BLUE, style.ORANGE])
+    key = (
+        style.legend(values=_KINDS[1:], symbolOpacity=1)
+        if (data["kind"] == _KINDS[1]).any()
+        else None
+    )
+    figures = [alt.Tooltip(f"{name}:Q", format=",.3~f") for name in frame.columns[1:]]
+    base = alt.Chart(data).encode(
+        color=alt.Color("kind:N", scale=colours, legend=key), tooltip=["worker:N", *figures]
+    )
+    accuracy = {"scale": alt.Scale(domain=[0, 1]), "axis": style.share_axis("Accuracy")}
+    if judged.height <= _MOST_NAMED:
+        base = base.encode(y=alt.Y("key:N", axis=style.name_axis(None)))
+        lines = base.mark_rule(strokeWidth=2, opacity=0.5).encode(
+            alt.X("low:Q", **accuracy), x2="high:Q"
+        )
+        dots = base.mark_circle(size=60, opacity=1).encode(alt.X("accuracy:Q", **accuracy))
+        height = 18 * max(judged.height, 3)
+    else:
+        span = alt.Scale(domain=[0, judged.height + 1], nice=False, padding=4)
+        by_rank = style.axis("Workers, from best to worst", grid=False, format="~s", tickCount=5)
+        base = base.encode(x=alt.X("rank:Q", scale=span, axis=by_rank))
+        lines = base.mark_rule(strokeWidth=1.5, opacity=0.35).encode(
+            alt.Y("low:Q", **accuracy), y2="high:Q"
+        )
+        dots = base.mark_circle(size=18, opacity=1).encode(alt.Y("accuracy:Q", **accuracy))
+        height = 260
+    return style.finished(lines + dots, "Accuracy of each worker", "\n".join(notes), height)
+
+
+@checks_options
+def confusion(counts: Table, *, worker: object = None) -> Chart:
+    """Draw what was answered for each true class, from ``cf.confusion``.
+
+    All workers are pooled, unless ``worker`` names one. Beyond 20 classes, the rarest are merged.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowd = cf.simulate.crowd(100, 8, 3)
+    >>> cf.plot.confusion(cf.confusion(crowd.labels, crowd.gold), worker=0).data.height
+    9
+    """
+    alt = altair()
+    if "true_label" not in column_names(counts, "counts"):
+        raise InputError("counts has no column 'true_label'. Pass what cf.confusion returns.")
+    frame = confusion_table(counts, "counts")
+    names, true, given = _drawn_classes(frame)
+    weights = frame["count"].to_numpy()
+    if worker is not None:
+        own = positions(frame["worker"], as_ids(pl.Series("worker", [worker]), "the call")) == 0
+        if not own.any():
+            raise InputError(f"counts has no row for the worker {worker!r}.")
+        weights = weights * own
+    size = len(names)
+    matrix = np.bincount(true * size + given, weights, size**2).reshape(size, size)
+    rows, columns = np.nonzero(matrix.sum(axis=1, keepdims=True) * np.ones(size))
+    keys, shown = style.keys(names), style.names(names)
+    data = pl.DataFrame(
+        {
+            "row": keys[rows],
+            "column": keys[columns],
+            "true_label": shown[rows],
+            "label": shown[columns],
+            "count": matrix[rows, columns],
+            "share": matrix[rows, columns] / matrix.sum(axis=1)[rows],
+        }
+    )
+
+    slanted = size * max((len(str(name)) for name in names), default=0) > 36
+    across = style.name_axis("Answer", labelAngle=-40 if slanted else 0, labelLimit=90)
+    base = alt.Chart(data).encode(
+        x=alt.X("column:N", axis=across),
+        y=alt.Y("row:N", axis=style.name_axis("True class", labelLimit=100)),
+        tooltip=[
+            "true_label:N",
+            "label:N",
+            alt.Tooltip("count:Q", format=",.1~f"),
+            alt.Tooltip("share:Q", format=".1%"),
+        ],
+    )
+    numbered = size <= _MOST_NUMBERED
+    shades = alt.Scale(
+        domain=[0, 1], range=["#f5f8fc", "#17477d"], interpolate="rgb", type="pow", exponent=0.7
+    )
+    key = None if numbered else style.legend(format="%", gradientThickness=8)
+    chart = base.mark_rect(stroke="white").encode(alt.Color("share:Q", scale=shades, legend=key))
+    if numbered:
+        chart += base.mark_text(fontSize=12 if size <= 7 else 10).encode(
+            text=alt.Text("share:Q", format=".0%"),
+            color=alt.condition("datum.share > 0.5", alt.value("white"), alt.value(style.INK)),
+        )
+    who = "the workers" if worker is None else style.shown(worker)[:30]
+    height = min(320, max(120, 44 * size))
+    return style.finished(chart, f"What {who} answered", "Each row adds up to 100%.", height)
+
+
+def _drawn_classes(frame: pl.DataFrame) -> tuple[list[object], np.ndarray, np.ndarray]:
+    """Name the classes that get a row, and code both label columns by them."""
+    true, given = comparable(frame["true_label"], frame["label"])
+    codes, classes = dense_codes(true.clone().append(given))
+    names, places = classes.to_list(), np.arange(len(classes))
+    if len(classes) > _MOST_CLASSES:
+        sizes = np.bincount(codes[: frame.height], frame["count"].to_numpy(), len(classes))
+        kept = np.sort(np.argsort(-sizes, kind="stable")[: _MOST_CLASSES - 1])
+        places = np.full(len(classes), len(kept))
+        places[kept] = np.arange(len(kept))
+        names = [*(names[code] for code in kept), f"{len(classes) - len(kept):,} others"]
+    return names, places[codes[: frame.height]], places[codes[frame.height :]]

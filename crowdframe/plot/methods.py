@@ -1,0 +1,136 @@
+"""Charts of what the methods achieve, and of how PLAT and AWMV decide."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from crowdframe.analysis.redundancy import accuracy_by_redundancy
+from crowdframe.errors import InputError, checks_options
+from crowdframe.inference import Inference
+from crowdframe.plot import style
+from crowdframe.plot.style import Chart, altair
+from crowdframe.tables.frames import Table
+
+_LOWER_IS_BETTER = ("log_loss", "ece", "seconds")
+_MOST_FREQUENCIES = 100
+
+
+@checks_options
+def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
+    """Draw one ``score`` of each method, the best first, from ``cf.compare``.
+
+    Examples
+    --------
+    >>> scores = pl.DataFrame({"method": ["majority_vote", "auto"], "accuracy": [0.8, 0.9]})
+    >>> comparison(scores).data["method"].to_list()
+    ['auto', 'majority_vote']
+    """
+    alt = altair()
+    frame = style.read(scores, ["method"], [score], "cf.compare")
+    style.check_one_group(frame["method"])
+    lower = score in _LOWER_IS_BETTER
+    frame = frame.rename({score: "value"}).drop_nulls("value")
+    frame = frame.sort("value", descending=not lower, maintain_order=True)
+    data = frame.with_columns(method=style.names(frame["method"]), key=style.keys(frame["method"]))
+    name = style.shown(score).replace("_", " ")
+    base = alt.Chart(data).encode(
+        x=alt.X(
+            "value:Q", scale=alt.Scale(zero=lower, padding=40), axis=style.axis(name, tickCount=5)
+        ),
+        y=alt.Y("key:N", axis=style.name_axis(None, grid=True)),
+        tooltip=["method:N", alt.Tooltip("value:Q", title=name, format=".4f")],
+    )
+    figures = base.mark_text(align="left", dx=8, color=style.INK, fontSize=11)
+    chart = base.mark_circle(color=style.BLUE, size=70, opacity=1)
+    chart += figures.encode(text=alt.Text("value:Q", format=".3f"))
+    note = f"{'Lower' if lower else 'Higher'} is better."
+    return style.finished(chart, f"Methods by {name}", note, 20 * max(data.height, 3))
+
+
+@checks_options
+def redundancy(
+    labels: Table,
+    gold: Table,
+    methods: str | Iterable[str] = ("auto", "majority_vote"),
+    *,
+    seed: int = 0,
+) -> Chart:
+    """Draw accuracy on gold against the responses kept for each example: what one more buys.
+
+    Responses are drawn at random, up to the number that half of the gold examples have. Large data
+    is first cut to about 500,000 responses, keeping gold examples first.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowd = cf.simulate.crowd(100, per_example=3)
+    >>> cf.plot.redundancy(crowd.labels, crowd.gold, "majority_vote").data["responses"].to_list()
+    [1, 2, 3]
+    """
+    alt = altair()
+    data, share_used = accuracy_by_redundancy(labels, gold, methods, seed)
+    steps = data["responses"].unique().sort().to_list()
+    colours = alt.Scale(
+        domain=data["method"].unique(maintain_order=True).to_list(), range=style.PALETTE
+    )
+    across = style.axis(
+        "Responses an example", values=steps, format="d", grid=False, labelOverlap=True
+    )
+    chart = (
+        alt.Chart(data)
+        .mark_line(point=alt.OverlayMarkDef(size=50), strokeWidth=2)
+        .encode(
+            x=alt.X(
+                "responses:Q", scale=alt.Scale(zero=False, nice=False, padding=12), axis=across
+            ),
+            y=alt.Y(
+                "accuracy:Q", scale=alt.Scale(zero=False), axis=style.share_axis("Accuracy on gold")
+            ),
+            color=alt.Color("method:N", scale=colours, legend=style.legend(columns=3)),
+            tooltip=["method:N", "responses:Q", alt.Tooltip("accuracy:Q", format=".1%")],
+        )
+    )
+    note = f"Fitted on {100 * share_used:.2g}% of the examples." if share_used < 1 else ""
+    return style.finished(chart, "What more responses buy", note)
+
+
+@checks_options
+def frequencies(inference: Inference) -> Chart:
+    """Draw the examples by their share of positive responses, with PLAT's or AWMV's threshold.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> cf.plot.frequencies(cf.plat(cf.simulate.crowd(100, shares=[4, 1]).labels)).title.text
+    'Where PLAT draws the line'
+    """
+    alt = altair()
+    if not isinstance(inference, Inference) or inference.frequencies is None:
+        raise InputError("frequencies draws the result of cf.plat or cf.awmv. Pass one of those.")
+    curve = inference.frequencies
+    if curve.columns[0] != "frequency":
+        raise InputError("frequencies draws one group. Fit that group's labels without by=.")
+    shares, sizes = curve["frequency"].to_numpy(), curve["n_examples"].to_numpy()
+    if len(shares) > _MOST_FREQUENCIES:
+        shares, bins = np.unique((shares * 50).round() / 50, return_inverse=True)
+        sizes = np.bincount(bins, sizes).astype(np.int64)
+
+    across = alt.X(
+        "frequency:Q",
+        scale=alt.Scale(domain=[0, 1]),
+        axis=style.share_axis("Share of an example's responses that are positive", grid=False),
+    )
+    dots = alt.OverlayMarkDef(color=style.BLUE, size=40 if len(shares) < 30 else 16)
+    chart = alt.Chart(pl.DataFrame({"frequency": shares, "examples": sizes}))
+    chart = chart.mark_line(color=style.BLUE, strokeWidth=1.5, point=dots).encode(
+        across,
+        alt.Y("examples:Q", axis=style.count_axis("Examples", sizes.max(initial=0))),
+        tooltip=[alt.Tooltip("frequency:Q", format=".1%"), alt.Tooltip("examples:Q", format=",")],
+    )
+    note = ""
+    if curve.height and inference.threshold is not None:
+        line = alt.Chart(pl.DataFrame({"frequency": [inference.threshold]}))
+        chart += line.mark_rule(color=style.ORANGE, strokeWidth=2, strokeDash=[5, 4]).encode(across)
+        note = f"The dashed threshold lies at {inference.threshold:.1%}."
+    return style.finished(chart, f"Where {inference.method.upper()} draws the line", note)

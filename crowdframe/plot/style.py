@@ -1,0 +1,120 @@
+"""What all charts share: Altair itself, the look, and users' text made safe to draw."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from crowdframe.errors import InputError, import_extra, listing
+from crowdframe.tables.frames import Table, column_names, to_frame
+
+Chart: TypeAlias = Any
+"""An Altair chart."""
+
+WIDTH, HEIGHT = 420, 220
+BLUE, ORANGE, GREY, INK, MUTED = "#2563a8", "#c8541a", "#9aa3ad", "#1d2733", "#5a6573"
+PALETTE = [BLUE, ORANGE, "#2e8b6a", "#8a5bb0", "#b08a12", MUTED]
+BREAK = "\u200b"
+"""Follows each ``<``: Altair puts data into a page's script as it is, where a tag would end it."""
+_LONGEST_NAME = 120
+
+
+def altair() -> Any:
+    """Import Altair, or say how to install it."""
+    return import_extra("altair", "plot", "Drawing a chart")
+
+
+def finished(chart: Chart, title: str, subtitle: str = "", height: float = HEIGHT) -> Chart:
+    """Give a chart its title and size. A configuration would keep it from being combined."""
+    heading = altair().Title(
+        title,
+        subtitle=subtitle.splitlines(),
+        anchor="start",
+        color=INK,
+        fontSize=14,
+        subtitleColor=MUTED,
+        subtitleFontSize=12,
+        offset=12,
+    )
+    return chart.properties(title=heading, width=WIDTH, height=height)
+
+
+def axis(title: str | None, **options: Any) -> Any:
+    """An axis with light lines."""
+    look = {
+        "domain": False,
+        "ticks": False,
+        "gridColor": "#e6e9ed",
+        "labelColor": MUTED,
+        "labelFlush": False,
+        "labelFontSize": 12,
+        "labelPadding": 6,
+        "titleColor": MUTED,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "titlePadding": 8,
+    }
+    return altair().Axis(title=title, **look | options)
+
+
+def share_axis(title: str, **options: Any) -> Any:
+    """An axis of percentages."""
+    return axis(title, **{"format": "~%", "tickCount": 5} | options)
+
+
+def count_axis(title: str, highest: int) -> Any:
+    """An axis of whole numbers."""
+    return axis(title, format="~s" if highest >= 10_000 else ",d", tickCount=min(int(highest), 4))
+
+
+def name_axis(title: str | None, **options: Any) -> Any:
+    """An axis for ``keys``."""
+    look = {"labelExpr": "slice(datum.value, 4)", "labelLimit": 130, "labelColor": INK}
+    return axis(title, **look | options)
+
+
+def legend(**options: Any) -> Any:
+    """A legend under the chart, without a title."""
+    return altair().Legend(
+        title=None, orient="bottom", labelFontSize=12, labelColor=INK, offset=10, **options
+    )
+
+
+def shown(value: object) -> str:
+    """Write an id or a label so that it can be drawn."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:_LONGEST_NAME])
+    return text.replace("<", "<" + BREAK)
+
+
+def names(values: Iterable[object]) -> pl.Series:
+    """Write a column of ids or labels so that they can be drawn."""
+    return pl.Series([shown(value) for value in values], dtype=pl.String)
+
+
+def keys(values: Iterable[object]) -> pl.Series:
+    """Number names for an axis, which then keeps their order and never merges two."""
+    return pl.Series([f"{i:03} {name}" for i, name in enumerate(names(values))], dtype=pl.String)
+
+
+def read(table: Table, ids: Sequence[str], numbers: Sequence[str], maker: str) -> pl.DataFrame:
+    """Take the columns ``ids`` and ``numbers`` from a table that ``maker`` returns."""
+    what = "The chart's data"
+    present = column_names(table, what)
+    if missing := [name for name in (*ids, *numbers) if name not in present]:
+        raise InputError(
+            f"{what} has no column {listing(missing)}; it has {listing(present, 40)}. "
+            f"Pass what {maker} returns."
+        )
+    figures = to_frame(table, what, numbers)
+    for column in figures:
+        if not column.dtype.is_numeric() and column.null_count() < len(column):
+            raise InputError(f"The column {column.name!r} must hold numbers, not {column.dtype}.")
+    return pl.DataFrame([*to_frame(table, what, ids), *figures.cast(pl.Float64).fill_nan(None)])
+
+
+def check_one_group(ids: pl.Series) -> None:
+    """Raise if a table made with ``by=`` lists something twice."""
+    if len(twice := ids.filter(ids.is_duplicated())):
+        raise InputError(
+            f"The {ids.name} {twice[0]!r} has several rows. Filter the table to one group first."
+        )

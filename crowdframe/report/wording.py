@@ -1,0 +1,56 @@
+"""Numbers and names as the report writes them."""
+
+from collections.abc import Sequence
+
+NOTHING = "–"
+_LONGEST_NAME = 200
+
+
+def percent(share: float | None) -> str:
+    """Write a share, never rounding one that is not 0 or 1 to look so.
+
+    >>> percent(0.914), percent(0.9996), percent(0.004), percent(None)
+    ('91%', 'over 99%', 'under 1%', '–')
+    """
+    if share is None:
+        return NOTHING
+    if 1e-9 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def fixed(number: float | None, digits: int = 2) -> str:
+    """Write a number with so many decimals."""
+    return (
+        NOTHING if number is None else f"{round(number, digits) + 0:,.{digits}f}".replace("-", "−")
+    )
+
+
+def counted(n: int, noun: str, verbs: str = "") -> str:
+    """Count something, and let a verb given as "singular|plural" agree.
+
+    >>> counted(1, "worker", "is|are"), counted(2000, "class")
+    ('1 worker is', '2,000 classes')
+    """
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    verb = verbs.split("|")[n != 1] if verbs else ""
+    return f"{n:,} {noun if n == 1 else plural} {verb}".rstrip()
+
+
+def name(value: object) -> str:
+    """Write an id or a label, with what cannot be seen spelled out."""
+    if value is None:
+        return NOTHING
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:_LONGEST_NAME])
+    return text + "…" * (len(str(value)) > _LONGEST_NAME)
+
+
+def quoted(values: Sequence[object], limit: int = 5) -> str:
+    """List ids or labels in a sentence.
+
+    >>> quoted(["ann", "bob", "cy", "di"], 2)
+    '“ann”, “bob” and 2 more'
+    """
+    parts = [f"“{name(value)}”" for value in values[:limit]]
+    parts += [f"{len(values) - limit:,} more"] * (len(values) > limit)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
