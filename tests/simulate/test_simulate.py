@@ -82,7 +82,7 @@ def test_dawid_skene_recovers_planted_confusion_matrices():
     assert measured == pytest.approx(planted, abs=0.025)
     assert not measured[planted == 0].any()
 
-    found = cf.dawid_skene(labels).confusion
+    found = cf.confusion(labels, cf.dawid_skene(labels).probabilities)
     cells = found.select("worker", "true_label", "label").to_numpy()
     assert found["probability"].to_numpy() == pytest.approx(planted[tuple(cells.T)], abs=0.04)
 

@@ -1,0 +1,252 @@
+"""Filters, correctors and refine beside CEKA and cleanlab, as Markdown tables.
+
+    python benchmarks/noise.py FOLDER [--reference ceka_noise.csv] [--part PART ...]
+
+FOLDER holds data sets with gold and features, as ``cf.read_dataset`` finds them. Parts:
+real (every method on those sets), digits (on a simulated crowd), refine (beside CROWDLAB, and with
+useless features), models (the accuracy of a model trained on each result) and growth (its cost).
+"""
+
+import argparse
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_digits
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+import crowdframe as cf
+from crowdframe import noise
+from crowdframe.learn.correction import inferred_and_corrected
+from crowdframe.learn.fitting import default_classifier
+from crowdframe.learn.matrix import FeatureMatrix
+
+# Each of our calls, with the name of its counterpart in CEKA's figures.
+FILTERS = {
+    "classification_filter": (noise.classification_filter, "ClassificationFilter"),
+    "majority_filter": (noise.majority_filter, "MajorityFilter"),
+    "iterative_partition_filter": (noise.iterative_partition_filter, "IterativePartitionFilter"),
+    "multiple_partition_filter": (noise.multiple_partition_filter, "MultiplePartitionFilter"),
+    "adaptive_filter": (noise.adaptive_filter, "AVNC"),
+}
+CORRECTORS = {
+    "self_training": (noise.self_training, "SelfTrainCorrection"),
+    "self_training(threshold=0.5)": (partial(noise.self_training, threshold=0.5), "STCConfidence"),
+    "polish": (noise.polish, "PolishingLabels"),
+    "cluster_correction": (noise.cluster_correction, "ClusterCorrection"),
+    "avnc": (noise.avnc, "AVNC"),
+}
+VOTE = "majority_vote"
+
+
+def show(header, rows):
+    print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def run(dataset, correct, method=VOTE, seed=0):
+    return inferred_and_corrected(dataset.features, dataset.labels, method, correct, seed)
+
+
+def score(table, dataset, name="accuracy"):
+    return cf.evaluate(table, dataset.gold)[name].item()
+
+
+def filter_scores(function, dataset):
+    """The share flagged, and the precision and recall with which wrong labels are."""
+    table = run(dataset, function).join(dataset.gold, on="example", suffix="_gold")
+    flagged, wrong = table["noisy"], table["label"] != table["label_gold"]
+    found = (flagged & wrong).sum()
+    return flagged.mean(), found / max(flagged.sum(), 1), found / max(wrong.sum(), 1)
+
+
+def compare_methods(datasets, reference):
+    def ceka(name, *columns):
+        if reference is None:
+            return []
+        rows = reference.filter(pl.col("dataset").is_in(list(datasets)), method=name)
+        return [rows[column].mean() if name else "" for column in columns]
+
+    def accuracies(name, correct, method=VOTE, theirs=""):
+        found = [score(run(d, correct, method), d) for d in datasets.values()]
+        return [name, *found, *mean(found), *ceka(theirs, "acc_after")]
+
+    def mean(values):
+        return [np.mean(values)] if len(values) > 1 else []
+
+    columns = ["flagged", "precision", "recall"]
+    show(
+        ["filter", *columns, *(f"CEKA {name}" for name in columns if reference is not None)],
+        (
+            [
+                f"`{name}`",
+                *np.mean([filter_scores(function, d) for d in datasets.values()], axis=0),
+                *ceka(theirs, "share_flagged", "precision", "recall"),
+            ]
+            for name, (function, theirs) in FILTERS.items()
+        ),
+    )
+    show(
+        ["labels", *datasets, *["mean"] * (len(datasets) > 1), *["CEKA"] * (reference is not None)],
+        [
+            accuracies("the vote", None),
+            *(
+                accuracies(f"`{name}`", f, theirs=theirs)
+                for name, (f, theirs) in CORRECTORS.items()
+            ),
+            accuracies("`aggregate`", None, "auto"),
+            accuracies("`refine`", noise.refine, "auto"),
+        ],
+    )
+
+
+def digits():
+    pixels, classes = load_digits(return_X_y=True)
+    examples = np.arange(len(classes))
+    gold = pl.DataFrame({"example": examples, "label": classes})
+    labels = cf.simulate.labels(gold, cf.simulate.workers(3, quality=0.6), per_example=3)
+    return cf.Dataset(labels, gold, pl.DataFrame({"example": examples, "pixels": pixels}))
+
+
+def crowdlab(features, labels, seed=0):
+    """cleanlab's consensus, from ten-fold predictions of our default forest trained on its vote."""
+    from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
+
+    classes = labels["label"].unique().sort()
+    coded = labels.with_columns(pl.col("label").rank("dense").cast(pl.Float64) - 1)
+    wide = coded.pivot("worker", index="example", values="label", aggregate_function="last")
+    wide = wide.sort("example")
+    answers = wide.drop("example").to_numpy()
+    np.random.seed(seed)  # noqa: NPY002 - cleanlab breaks ties with the global generator.
+    probabilities = cross_val_predict(
+        make_pipeline(FeatureMatrix(), default_classifier().set_params(random_state=seed)),
+        wide.select("example").join(features, on="example", maintain_order="left"),
+        get_majority_vote_label(answers, verbose=False),
+        cv=StratifiedKFold(10, shuffle=True, random_state=seed),
+        method="predict_proba",
+    )
+    found = get_label_quality_multiannotator(answers, probabilities, verbose=False)["label_quality"]
+    return wide.select(
+        "example",
+        label=classes.gather(found["consensus_label"].to_numpy().astype(int)),
+        confidence=found["consensus_quality_score"].to_numpy(),
+    )
+
+
+def with_useless_features(features, labels, seed=0):
+    shuffled = features.with_columns(pl.col("example").shuffle(seed))
+    return noise.refine(shuffled, labels, seed=seed)
+
+
+def compare_refine(datasets, seeds):
+    ways = {
+        "`aggregate`": None,
+        "`refine`": noise.refine,
+        "`refine`, the forest alone": partial(noise.refine, classifier=default_classifier()),
+        "CROWDLAB, the same forest": crowdlab,
+        "`refine`, shuffled features": with_useless_features,
+    }
+
+    def row(name):
+        found = [
+            [
+                cf.evaluate(run(d, ways[name], "auto", seed), d.gold)
+                .select("accuracy", "ece")
+                .row(0)
+                for d in datasets.values()
+            ]
+            for seed in range(seeds)
+        ]
+        *real, simulated = np.mean(found, axis=0)
+        return [name, *(accuracy for accuracy, _ in real), *np.mean(real, axis=0), *simulated]
+
+    show(["labels", *list(datasets)[:-1], "mean", "ECE", "digits", "ECE"], map(row, ways))
+
+
+def compare_models(datasets):
+    ways = {"the vote": (None, VOTE)}
+    ways |= {f"`{name}`": (f, VOTE) for name, (f, _) in (FILTERS | CORRECTORS).items()}
+    ways |= {"`aggregate`": (None, "auto"), "`refine`": (noise.refine, "auto")}
+
+    def row(name):
+        correct, method = ways[name]
+        *real, simulated = (
+            cf.learn.cross_validate(d, method=method, correct=correct, folds=3)["accuracy"].mean()
+            for d in datasets.values()
+        )
+        return [name, *real, np.mean(real), simulated]
+
+    show(["model trained on", *list(datasets)[:-1], "mean", "digits"], map(row, ways))
+
+
+def cost(name, n_examples):
+    """Seconds, and megabytes of added peak memory; run in a process of its own."""
+    correct = {"refine": (noise.refine,), **FILTERS, **CORRECTORS}.get(name, [_forest_alone])[0]
+    small, large = (
+        cf.simulate.crowd(n, 20, 4, per_example=3, quality=0.7, n_features=10)
+        for n in (60, n_examples)
+    )
+    run(small, correct)
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    run(large, correct)
+    seconds = time.perf_counter() - start
+    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+
+
+def _forest_alone(features, consensus):
+    model = default_classifier().set_params(n_jobs=-1)
+    cross_val_predict(model, features.drop("example").to_numpy(), consensus["label"], cv=10)
+
+
+def growth(n_examples):
+    def row(name):
+        context = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+            small, large = pool.map(cost, [name] * 2, [n_examples, 10 * n_examples])
+        seconds = [f"{small[0]:.1f}", f"{large[0]:.1f}", f"{large[0] / small[0]:.1f}"]
+        return [name, *seconds, round(small[1]), round(large[1])]
+
+    sizes = f"{n_examples:,}", f"{10 * n_examples:,}"
+    show(
+        ["call", *(f"s at {n}" for n in sizes), "ratio", *(f"MB at {n}" for n in sizes)],
+        map(row, ["the forest alone, ten folds", "refine", *FILTERS, *CORRECTORS]),
+    )
+
+
+def main():
+    parts = ["real", "digits", "refine", "models", "growth"]
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--reference", type=Path, help="CEKA's figures on the same sets")
+    parser.add_argument("--part", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--seeds", type=int, default=1, help="how many to average, for refine")
+    parser.add_argument("--examples", type=int, default=2000, help="the smaller size, for growth")
+    args = parser.parse_args()
+    datasets = {path.stem: cf.read_dataset(path) for path in sorted(args.folder.glob("*.arff*"))}
+    if not datasets:
+        parser.error(f"{args.folder} holds no .arff or .arffx file")
+    simulated = {"digits": digits()}
+    if "real" in args.part:
+        compare_methods(datasets, args.reference and pl.read_csv(args.reference))
+    if "digits" in args.part:
+        compare_methods(simulated, None)
+    if "refine" in args.part:
+        compare_refine(datasets | simulated, args.seeds)
+    if "models" in args.part:
+        compare_models(datasets | simulated)
+    if "growth" in args.part:
+        growth(args.examples)
+
+
+if __name__ == "__main__":
+    main()

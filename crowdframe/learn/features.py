@@ -1,0 +1,96 @@
+"""Which features can be used, and finding those of given examples."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdframe.errors import InputError, listing, warn
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.frames import Table
+from crowdframe.tables.ids import dense_codes, shared_positions, take
+from crowdframe.tables.rules import features_table, take_rows
+
+
+def usable_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
+    """Check a features table; return its sorted examples and, in that order, its other columns."""
+    frame = features_table(features)
+    if frame.width == 1:
+        raise InputError("features has no column but 'example'. Add the examples' features.")
+    codes, examples = dense_codes(frame["example"])
+    columns = [usable_column(column) for column in frame if column.name != "example"]
+    return examples, take_rows(pl.DataFrame(columns), np.argsort(codes))
+
+
+def training_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
+    """As ``usable_features``, for a table from which a model will learn."""
+    examples, columns = usable_features(features)
+    if "label" in columns:
+        warn("features has a column 'label', which is used as a feature. Is it the class?")
+    return examples, columns
+
+
+def feature_rows(
+    examples: pl.Series, what: str, known: pl.Series, columns: pl.DataFrame, fate: str
+) -> Array:
+    """Find distinct ``examples`` among the features' ``known`` ones; warn of those at -1.
+
+    A row of nothing but nulls counts as absent.
+    """
+    rows = shared_positions(examples, known, what, "features")
+    rows[~np.append(described(columns), False)[rows]] = -1
+    if len(lacking := np.flatnonzero(rows < 0)):
+        warn(
+            f"There are no features for {len(lacking):,} of the {len(examples):,} examples of "
+            f"{what}, such as {listing(take(examples, lacking[:3]))}. {fate}"
+        )
+    return rows
+
+
+def described(columns: pl.DataFrame) -> Array:
+    """Tell for each row of ``usable_features`` whether it holds any value."""
+    found = np.zeros(columns.height, bool)
+    for column in columns:
+        if found.all():
+            break
+        if is_text(column):
+            found |= column.is_not_null().to_numpy()
+        else:
+            found |= ~np.isnan(column.to_numpy().reshape(len(column), -1)).all(axis=1)
+    return found
+
+
+def usable_column(column: pl.Series) -> pl.Series:
+    """Bring a column to text, numbers or a flat array of floats."""
+    dtype: Any = column.dtype
+    if dtype.is_float() or dtype == pl.String:
+        return column
+    if dtype in (pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        return column if dtype in (pl.Int64, pl.Int32) else column.cast(pl.Float64)
+    if dtype.is_temporal():
+        if dtype in (pl.Date, pl.Datetime):
+            return column.dt.epoch("us")
+        return column.dt.total_microseconds() if dtype == pl.Duration else column.to_physical()
+    if dtype == pl.List and dtype.inner.is_numeric():
+        lengths = column.list.len().drop_nulls().unique().sort()
+        if len(lengths) > 1:
+            raise InputError(
+                f"The lists in the column {column.name!r} of features have the lengths "
+                f"{listing(lengths, 4)}. An embedding needs one length."
+            )
+        if not lengths.sum():
+            return pl.Series(column.name, dtype=pl.Float64).clear(len(column))
+        return usable_column(column.list.to_array(lengths[0]))
+    if dtype == pl.Array and dtype.size and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
+        return column if dtype.inner.is_float() else column.cast(pl.Array(pl.Float64, dtype.size))
+    raise InputError(
+        f"The column {column.name!r} of features has the type {dtype}. Features may be numbers, "
+        "booleans, times, text, or flat arrays of numbers. Convert or drop it."
+    )
+
+
+def is_text(column: pl.Series) -> bool:
+    """Whether a usable column holds categories."""
+    return column.dtype == pl.String

@@ -1,0 +1,125 @@
+"""Cross-validating the whole way from responses to a model."""
+
+import numpy as np
+import polars as pl
+
+from crowdframe.analysis import evaluate
+from crowdframe.errors import InputError, check_choice, check_number, checks_options
+from crowdframe.inference import METHODS
+from crowdframe.learn.correction import Correction, inferred_and_corrected
+from crowdframe.learn.decisions import consensus_of
+from crowdframe.learn.features import described, feature_rows, training_features
+from crowdframe.learn.fitting import Estimator, checked_classifier
+from crowdframe.learn.running import running
+from crowdframe.learn.training import predicted, train
+from crowdframe.tables.dataset import Dataset, check_dataset
+from crowdframe.tables.encoding import known_gold
+from crowdframe.tables.ids import dense_codes, positions, take
+from crowdframe.tables.positive import positive_code
+from crowdframe.tables.randomness import random_order
+from crowdframe.tables.rules import take_rows
+
+
+@checks_options
+def cross_validate(
+    dataset: Dataset,
+    *,
+    method: str = "auto",
+    correct: Correction | None = None,
+    classifier: Estimator = None,
+    folds: int = 5,
+    positive: object = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> pl.DataFrame:
+    """Infer, perhaps correct, train, and score the model against gold; return a row a fold.
+
+    The examples with gold and features are dealt into folds, without a look at their labels; the
+    others always train. A fold's responses and features are hidden from every step before
+    ``predict``, and gold from all but the scoring.
+
+    ``correct`` is a function of ``cf.noise``, with its own classifier; set its options with
+    ``functools.partial``. After a filter, the flagged examples are left out of training.
+
+    The columns are ``fold``, ``n_train``, ``label_accuracy`` (of the labels that the model learned
+    from) and those of ``cf.evaluate``.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> data = cf.simulate.crowd(150, n_features=3, separation=5)
+    >>> scores = cross_validate(data, method="majority_vote", folds=3)
+    >>> scores["n_scored"].to_list(), scores["accuracy"].mean() > 0.9
+    ([50, 50, 50], True)
+    """
+    check_dataset(dataset)
+    check_choice("method", method, METHODS)
+    check_number("folds", folds, 2, whole=True)
+    checked_classifier(classifier)
+    if correct is not None and not callable(correct):
+        raise InputError(f"correct must be a function, such as cf.noise.refine, not {correct!r}.")
+    if dataset.gold is None or dataset.features is None:
+        raise InputError("cross_validate needs a data set with both gold and features.")
+    labels, features, gold = dataset.labels, dataset.features, known_gold(dataset.gold)
+    examples, columns = training_features(features)
+    usable = examples.filter(described(columns))
+    answered = dense_codes(labels["example"])[1]
+    feature_rows(answered, "labels", examples, columns, "No model learns from them.")
+    rows = feature_rows(gold["example"], "gold", examples, columns, "They are not scored.")
+    tested = take_rows(gold, np.flatnonzero(rows >= 0))
+    if tested.height < folds:
+        raise InputError(
+            f"{tested.height:,} examples have both gold and features, too few for {folds:,} folds."
+        )
+    codes, classes = dense_codes(gold["label"])
+    if positive is None and len(classes) == 2:  # The rarer class might differ from fold to fold.
+        positive = classes[positive_code(classes, np.bincount(codes))]
+    order = random_order(tested["example"], seed, "folds")
+
+    def run_fold(fold: int) -> pl.DataFrame:
+        test = take_rows(tested, order[fold::folds])
+        (seen, unseen), (responses, _) = _cut(features, test), _cut(labels, test)
+        truth = inferred_and_corrected(seen, responses, method, correct, seed, progress=False)
+        if "noisy" in truth:
+            truth = truth.filter(~pl.col("noisy"))
+        learned = truth.filter(positions(truth["example"], usable) >= 0).drop_nulls("label")
+        probabilities, ids, names = predicted(train(seen, learned, classifier, seed=seed), unseen)
+        row, code = np.indices(probabilities.shape).reshape(2, -1)
+        table = pl.DataFrame(
+            [take(ids, row), take(names, code), pl.Series("probability", probabilities.ravel())]
+        )
+        consensus = consensus_of(probabilities, ids, names, seed)
+        scores = evaluate(
+            consensus, test, probabilities=table, positive=_if_met(positive, consensus, test)
+        )
+        return scores.select(
+            pl.lit(fold, pl.Int64).alias("fold"),
+            pl.lit(learned.height, pl.Int64).alias("n_train"),
+            pl.lit(_accuracy(learned, gold), pl.Float64).alias("label_accuracy"),
+            pl.all(),
+        )
+
+    if positive is not None:
+        positive_code(classes, np.bincount(codes), positive)
+    with running("cross_validate", folds, progress, classifier) as runner:
+        return pl.concat(runner.map(run_fold, range(folds)))
+
+
+def _cut(table: pl.DataFrame, test: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    held_out = positions(table["example"], test["example"]) >= 0
+    return table.filter(~held_out), table.filter(held_out)
+
+
+def _if_met(positive: object, consensus: pl.DataFrame, test: pl.DataFrame) -> object:
+    """A small fold may lack the positive class, which ``evaluate`` would take for a mistake."""
+    if positive is None:
+        return None
+    wanted = pl.Series([positive])
+    met = (positions(wanted, table["label"].unique())[0] >= 0 for table in (consensus, test))
+    return positive if any(met) else None
+
+
+def _accuracy(truth: pl.DataFrame, gold: pl.DataFrame) -> float | None:
+    if (positions(gold["example"], truth["example"]) < 0).all():
+        return None
+    return evaluate(truth, gold)["accuracy"].item()

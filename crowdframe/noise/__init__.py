@@ -1,0 +1,25 @@
+"""Finding and mending wrong labels with the examples' features. Start with ``refine``."""
+
+from crowdframe.noise.adaptive import adaptive_filter, avnc
+from crowdframe.noise.clusters import cluster_correction
+from crowdframe.noise.correctors import polish, self_training
+from crowdframe.noise.filters import (
+    classification_filter,
+    iterative_partition_filter,
+    majority_filter,
+    multiple_partition_filter,
+)
+from crowdframe.noise.refinement import refine
+
+__all__ = [
+    "adaptive_filter",
+    "avnc",
+    "classification_filter",
+    "cluster_correction",
+    "iterative_partition_filter",
+    "majority_filter",
+    "multiple_partition_filter",
+    "polish",
+    "refine",
+    "self_training",
+]
