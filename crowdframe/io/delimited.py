@@ -4,11 +4,19 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from crowdframe.errors import InputError, listing
-from crowdframe.io.header import N_HEAD_ROWS, Layout, find_layout, known_header, usual_width
+from crowdframe.io.header import (
+    N_HEAD_ROWS,
+    Layout,
+    find_layout,
+    is_comment,
+    known_header,
+    usual_width,
+)
 from crowdframe.io.limits import check_line_lengths
 from crowdframe.io.platforms import mturk
 from crowdframe.io.records import BLANKS, Dialect, Record, records
@@ -96,14 +104,15 @@ def _sniff(
         with contextlib.suppress(InputError):
             head.extend(itertools.islice(records(text, dialect, ""), N_HEAD_ROWS))
         rows = _cells(head)
-        width = usual_width(rows)
+        table = [cells for cells in rows if not is_comment(cells)]
+        width = usual_width(table)
         is_whole = width == len(request.roles)
         # Spaces split any title into words, so they have to win on evenness.
         if dialect.separator != BLANKS and known_header(rows, request) is not None:
             return dialect, head
-        n_even = sum(named_width(cells) <= width <= len(cells) for cells in rows)
-        share = n_even / len(rows) if rows and width > 1 else 0
-        if dialect.is_ceka and is_whole and share == 1:
+        n_even = sum(named_width(cells) <= width <= len(cells) for cells in table)
+        share = n_even / len(table) if table and width > 1 else 0
+        if dialect.is_ceka and dialect.separator == "\t" and is_whole and share == 1:
             return dialect, head
         # Without a sign of anything else, one column of phrases is not several of words.
         is_plausible = share > 0.5 and (dialect.separator != BLANKS or dialect.is_ceka or is_whole)
@@ -128,18 +137,19 @@ class _Body:
 
     def read(self, layout: Layout, sample: Sequence[Sequence[str]], header_text: str) -> Sheet:
         frame, found = self._read_quickly(layout, sample)
-        is_slow = frame is None
+        may_be_padded = frame is None or found.may_be_padded
+        if may_be_padded and found.n_quotes and self._quotes_keep_padding(header_text):
+            self.dialect = replace(self.dialect, keeps_padding=True)
         frame = self._read_slowly(layout) if frame is None else frame
-        may_be_padded = is_slow or found.may_be_padded
         if may_be_padded and found.n_quotes and (end := re.search(r"\r\n?$", header_text)):
             frame = frame.with_columns(pl.col(pl.String).str.replace_all(end[0], "\n"))
-        if may_be_padded and not (found.n_quotes and self._quotes_keep_padding(header_text)):
+        if may_be_padded and not self.dialect.keeps_padding:
             frame = stripped(frame)
         if may_be_padded or found.n_quotes:
             frame = empty_as_null(frame)
         if all(column.has_nulls() for column in frame):
             frame = frame.filter(is_filled(frame))
-        is_plain = found.is_ascii and not (found.has_capitals or (may_be_padded and found.n_quotes))
+        is_plain = found.is_ascii and not (found.has_capitals or self.dialect.keeps_padding)
         return Sheet(
             self.part.name, frame, self._place, is_ascii=found.is_ascii, has_one_spelling=is_plain
         )

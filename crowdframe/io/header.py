@@ -10,12 +10,20 @@ from crowdframe.errors import InputError, listing
 from crowdframe.io.platforms import table_platform
 from crowdframe.io.request import Request, counted, option
 from crowdframe.io.sheet import named_width, numbered
-from crowdframe.tables.columns import EXAMPLE_NAMES, candidates, plain_name, spelled_like
+from crowdframe.tables.columns import (
+    EXAMPLE_NAMES,
+    GOLD_SYNONYMS,
+    LABELS_SYNONYMS,
+    candidates,
+    plain_name,
+    spelled_like,
+)
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 """A file's first rows, without the empty ones and with the padding off their cells."""
 
 N_HEAD_ROWS = 200
+_USUAL_NAMES = {*EXAMPLE_NAMES, *LABELS_SYNONYMS["worker"], *GOLD_SYNONYMS["label"]}
 _RULE = re.compile(r":?-{3,}:?")
 _UNIT = re.compile(r"[-–]|\(.*\)|\[.*\]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -62,14 +70,10 @@ def find_layout(
     # A wide sheet's corner is often empty, as is the name of pandas' index.
     least = max(min(width, 2), width - 1) if width > 2 else 1
     full = [i for i, cells in enumerate(rows) if _n_filled(cells) >= least and len(cells) >= width]
-    index = next((i for i in full if named_width(rows[i]) >= width and not _is_comment(rows[i])), 0)
+    index = next((i for i in full if named_width(rows[i]) >= width and not is_comment(rows[i])), 0)
     if request.header is False:
         return _headerless(rows, max(width, len(request.roles)), request)
-    if (
-        request.header is None
-        and request.roles
-        and _is_data(rows[index], rows[index + 1 :], request)
-    ):
+    if request.header is None and request.roles and _is_data(rows[index], rows[index + 1 :]):
         if earlier and named_width(earlier) == width:
             return Layout(earlier, 0)
         numbers = {numbered(position) for position in range(width)}
@@ -91,7 +95,7 @@ def find_layout(
 def _headed(rows: Rows, index: int, request: Request) -> Layout:
     """Start below the header, and below a rule or a row of units that belongs to it."""
     second = [cell for cell in rows[index + 1] if cell] if len(rows) > index + 2 else []
-    if second and all(map(_RULE.fullmatch, second)):
+    if len(second) == _n_filled(rows[index]) and all(map(_RULE.fullmatch, second)):
         return Layout(rows[index], index + 2, index)
     if second and all(map(_UNIT.fullmatch, second)):
         columns = [_column(rows[index + 2 :], position) for position in range(len(rows[index]))]
@@ -101,7 +105,7 @@ def _headed(rows: Rows, index: int, request: Request) -> Layout:
     return Layout(rows[index], index + 1, index)
 
 
-def _is_comment(cells: Sequence[str]) -> bool:
+def is_comment(cells: Sequence[str]) -> bool:
     return re.match(r"(#|%|//) .", cells[0]) is not None or (
         cells[0] in ("#", "%", "//") and any(cell.endswith(":") for cell in cells)
     )
@@ -150,15 +154,14 @@ def _n_recurring(cells: Sequence[str], below: Rows) -> int:
     return sum(cell in _column(below, position) for position, cell in enumerate(cells))
 
 
-def _is_data(cells: Sequence[str], below: Rows, request: Request) -> bool:
+def _is_data(cells: Sequence[str], below: Rows) -> bool:
     """Judge whether a row is like those below it. In doubt it is a header, which fails aloud."""
-    names = {"id", *(name for synonyms in request.roles.values() for name in synonyms)}
     n_alike = n_unlike = 0
     for position, cell in enumerate(cells):
         column = _column(below, position)
         if cell in column:
             n_alike += 1
-        elif plain_name(cell) in names or (not cell and position == 0):
+        elif plain_name(cell) in _USUAL_NAMES or (not cell and position == 0):
             return False
         elif re.search(r"\d", cell) and (not column or _shape(cell) in map(_shape, column)):
             n_alike += 1
@@ -200,16 +203,16 @@ def _headerless(rows: Rows, width: int, request: Request, *, ceka: bool = False)
 def _is_title(cells: Sequence[str], below: Rows, ceka: bool) -> bool:
     if not any(_n_filled(row) > 1 for row in below):
         return False
-    if _is_comment(cells) and not _is_comment(below[-1]):
+    if is_comment(cells) and not is_comment(below[-1]):
         return True
     if _n_recurring(cells, below):
         return False
     if _n_filled(cells) == 1 or cells[0].startswith(("#", "%", "//")):
         return len(cells) != usual_width(below) or _n_filled(cells) == 1
-    # Words above a file of nothing but numbers.
-    return (
-        ceka
-        and not any(map(_NUMBER.fullmatch, cells))
-        and len(below) > 2
+    if not ceka or len(below) < 3:
+        return False
+    # A header that is only partly known, or words above a file of nothing but numbers.
+    return sum(plain_name(cell) in _USUAL_NAMES for cell in cells) > 1 or (
+        not any(map(_NUMBER.fullmatch, cells))
         and all(_NUMBER.fullmatch(cell) for row in below[len(below) // 2 :] for cell in row if cell)
     )

@@ -27,6 +27,8 @@ class Dialect:
     is_ceka: bool = False
     """CEKA's files may use tabs on one line and spaces on the next."""
     has_quotes: bool = True
+    keeps_padding: bool = False
+    """Whether spaces inside quotes belong to the value."""
 
 
 class Record(NamedTuple):
@@ -50,7 +52,7 @@ def records(text: str, dialect: Dialect, name: str, line: int = 1) -> Iterator[R
             content = "".join(cells)
             if end != match.end():
                 n_lines = len(_LINE_END.findall(text, position, end))
-            is_empty = not content.strip(PADDING)
+            is_empty = not (content if dialect.keeps_padding else content.strip(PADDING))
         else:
             by_blanks = separator == BLANKS or (dialect.is_ceka and separator not in content)
             cells = _BLANKS.split(content.strip(" \t")) if by_blanks else content.split(separator)

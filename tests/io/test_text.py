@@ -133,6 +133,17 @@ def test_ceka_files_take_tabs_or_spaces(saved, content):
     assert labels.rows() == [("w", "a\\1", 0), ("v", "a\\1", 1)]
 
 
+@pytest.mark.filterwarnings("ignore:.*as a title")
+@pytest.mark.parametrize(
+    ("title", "separator"), [("", ";"), ("# Exported: today\n", "\t"), ("id\ttruth\n", "\t")]
+)
+def test_ceka_files_that_went_through_a_spreadsheet(saved, title, separator):
+    text = title.replace("\t", separator) + "".join(f"photo {i}{separator}cat\n" for i in range(3))
+    assert cf.read_gold(saved(text, "a.gold.txt")).rows() == [
+        (f"photo {i}", "cat") for i in range(3)
+    ]
+
+
 def test_ceka_files_have_no_header_and_no_quoting(saved):
     path = saved('user\t"a\tclass\nann lee\tb"\tx\n', "a.response.txt")
     assert cf.read_labels(path).rows() == [("user", '"a', "class"), ("ann lee", 'b"', "x")]

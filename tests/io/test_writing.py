@@ -24,6 +24,13 @@ def test_formulas_are_kept_with_a_warning_or_escaped(tmp_path):
     assert escaped.columns[-1] == "'=x"
 
 
+@pytest.mark.parametrize("label", [" ", "\r", " a\n"])
+def test_csv_keeps_even_a_row_of_nothing_but_padding(tmp_path, label):
+    labels = pl.DataFrame({"worker": " ", "example": "\t", "label": label})
+    cf.write_labels(labels, tmp_path / "a.csv")
+    assert cf.read_labels(tmp_path / "a.csv").equals(labels)
+
+
 def test_a_response_file_says_what_it_has_no_room_for(tmp_path):
     labels = pl.DataFrame({"worker": "a b", "example": [1, 2], "label": [0, None], "seconds": 3})
     with pytest.warns(cf.CrowdWarning, match="'seconds'.*1 row with no label.*spaces"):

@@ -1,0 +1,221 @@
+"""Race ``cf.read_labels`` against ``polars.read_csv``, and check that each reader scales linearly.
+
+python benchmarks/readers.py [race | scaling] [--shrink N]
+"""
+
+import argparse
+import json
+import multiprocessing
+import tempfile
+import threading
+import time
+import zipfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import psutil
+
+import crowdframe as cf
+
+Writer = Callable[[pl.DataFrame, Path], object]
+
+
+def integer_labels(n_rows: int) -> pl.DataFrame:
+    """Make five responses an example, from 2,000 workers and with no repeats."""
+    rng, row = np.random.default_rng(0), np.arange(n_rows)
+    workers = rng.integers(0, 400, n_rows) + row % 5 * 400
+    return pl.DataFrame(
+        {"worker": workers, "example": row // 5, "label": rng.integers(0, 2, n_rows)}
+    )
+
+
+def as_text(labels: pl.DataFrame, worker: str = "w", cat: str = "cat") -> pl.DataFrame:
+    return labels.select(
+        worker=worker + pl.col("worker").cast(pl.String),
+        example="item" + pl.col("example").cast(pl.String),
+        label=pl.col("label").replace_strict({0: cat, 1: "dog"}),
+    )
+
+
+def seconds(function: Callable[[Path], object], path: Path) -> float:
+    start = time.perf_counter()
+    function(path)
+    return time.perf_counter() - start
+
+
+def race(folder: Path, n_rows: int) -> None:
+    labels = integer_labels(n_rows).sample(fraction=1, shuffle=True, seed=0)
+    writers: dict[str, Writer] = {
+        "integers": pl.DataFrame.write_csv,
+        "text": lambda t, path: as_text(t).write_csv(path),
+        "text with capitals and spaces": lambda t, path: as_text(t, "A2WD", "No dog").write_csv(
+            path
+        ),
+        "text, all quoted, CRLF": lambda t, path: as_text(t).write_csv(
+            path, quote_style="always", line_terminator="\r\n"
+        ),
+    }
+    print(f"| clean CSV of {n_rows:,} rows | `polars.read_csv` | `cf.read_labels` | ratio |")
+    print("|---|--:|--:|--:|")
+    for name, write in writers.items():
+        write(labels, path := folder / "race.csv")
+        rounds = [(seconds(pl.read_csv, path), seconds(cf.read_labels, path)) for _ in range(5)]
+        peer, own = map(min, zip(*rounds, strict=True))
+        print(f"| {name} | {peer:.2f} s | {own:.2f} s | {own / peer:.2f} |", flush=True)
+
+
+def by_example(labels: pl.DataFrame) -> Iterable[tuple[Any, ...]]:
+    return labels.group_by("example", maintain_order=True).all().iter_rows()
+
+
+def write_untidy(labels: pl.DataFrame, path: Path) -> None:
+    text = "Answers\n\n" + labels.write_csv(separator=";").replace(";", " ; ")
+    path.write_bytes(text.replace("\n", "\r").encode("utf-16"))
+
+
+def write_wide(labels: pl.DataFrame, path: Path) -> None:
+    cf.to_wide(labels.with_columns(worker=pl.int_range(pl.len()) % 5)).write_csv(path)
+
+
+def write_arff(labels: pl.DataFrame, path: Path) -> None:
+    gold = labels.with_columns(example=pl.int_range(pl.len()))
+    numbers = {f"x{i}": (pl.col("example") * (i + 1)).sin().round(4) for i in range(9)}
+    cf.write_arff(gold.select("example", "worker", **numbers), gold, path)
+
+
+def write_mturk(labels: pl.DataFrame, path: Path) -> None:
+    table = labels.rename({"worker": "WorkerId", "example": "HITId", "label": "Answer.kind"})
+    header, _, rows = table.write_csv(quote_style="always").partition("\n")
+    path.write_text(f'{header},"Approve","Reject"\n{rows}')
+
+
+def write_toloka(labels: pl.DataFrame, path: Path) -> None:
+    names = ["ASSIGNMENT:worker_id", "ASSIGNMENT:task_id", "OUTPUT:kind"]
+    labels.rename(dict(zip(labels.columns, names, strict=True))).write_csv(path, separator="\t")
+
+
+def write_zooniverse(labels: pl.DataFrame, path: Path) -> None:
+    annotations = '[{"task": "T0", "value": "' + pl.col("label") + '"}]'
+    labels.select(user_name="worker", subject_ids="example", annotations=annotations).write_csv(
+        path
+    )
+
+
+def write_label_studio(labels: pl.DataFrame, path: Path) -> None:
+    def annotation(worker: str, label: str) -> dict[str, Any]:
+        result = {"from_name": "kind", "value": {"choices": [label]}}
+        return {"completed_by": worker, "result": [result]}
+
+    tasks = [
+        {"id": e, "annotations": [*map(annotation, ws, cs)]} for e, ws, cs in by_example(labels)
+    ]
+    path.write_text(json.dumps(tasks))
+
+
+def write_prodigy(labels: pl.DataFrame, path: Path) -> None:
+    ticked, answer = pl.concat_list("label"), pl.lit("accept")
+    tasks = labels.select(_input_hash="example", _session_id="worker", accept=ticked, answer=answer)
+    tasks.write_ndjson(path)
+
+
+def write_doccano(labels: pl.DataFrame, path: Path) -> None:
+    records = labels.select(id="example", text="example", label=pl.concat_list("label"))
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member in range(5):
+            archive.writestr(f"rater{member}.jsonl", records.gather_every(5, member).write_ndjson())
+
+
+def write_argilla(labels: pl.DataFrame, path: Path) -> None:
+    keys = "id", "kind.responses.users", "kind.responses"
+    path.write_text(json.dumps([dict(zip(keys, row, strict=True)) for row in by_example(labels)]))
+
+
+def write_peerannot(labels: pl.DataFrame, path: Path) -> None:
+    answers = {e: dict(zip(ws, cs, strict=True)) for e, ws, cs in by_example(labels)}
+    path.write_text(json.dumps(answers))
+
+
+# A file's name, its usual number of rows, and how to write it.
+READERS: dict[str, tuple[int, Writer]] = {
+    "clean.csv": (1_000_000, cf.write_labels),
+    "clean.csv.gz": (200_000, cf.write_labels),
+    "untidy.csv": (100_000, write_untidy),
+    "ceka.response.txt": (1_000_000, cf.write_labels),
+    "long.parquet": (1_000_000, cf.write_labels),
+    "long.jsonl": (100_000, cf.write_labels),
+    "long.xlsx": (20_000, cf.write_labels),
+    "wide.csv": (500_000, write_wide),
+    "features.arff": (20_000, write_arff),
+    "mturk.csv": (30_000, write_mturk),
+    "toloka.tsv": (30_000, write_toloka),
+    "zooniverse.csv": (30_000, write_zooniverse),
+    "label_studio.json": (30_000, write_label_studio),
+    "prodigy.jsonl": (30_000, write_prodigy),
+    "doccano.zip": (30_000, write_doccano),
+    "argilla.json": (30_000, write_argilla),
+    "peerannot.json": (30_000, write_peerannot),
+}
+
+
+def read(path: Path) -> pl.DataFrame:
+    if path.suffix == ".arff":
+        return cf.read_arff(path)[0]
+    return cf.read_labels(path, format=path.stem if path.stem in ("wide", "peerannot") else None)
+
+
+def measure(warm_up: Path, path: Path, n_rows: int) -> tuple[float, float]:
+    """Give the seconds and the most megabytes that reading adds. Needs a fresh process."""
+    read(warm_up)
+    process, finished = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.wait(0.002):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if read(path).height != n_rows:
+        raise SystemExit(f"{path.name} was misread.")
+    finished.set()
+    return min(seconds(read, path) for _ in range(2)), (max(sizes) - sizes[0]) / 1e6
+
+
+def scaling(folder: Path, shrink: int) -> None:
+    print("| file | rows | time | memory | time, 10 × the rows | memory, 10 × the rows |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, (usual, write) in READERS.items():
+        sizes = 100, usual // shrink // 5 * 5, usual // shrink // 5 * 50
+        paths = [folder / str(n_rows) / name for n_rows in sizes]
+        for n_rows, path in zip(sizes, paths, strict=True):
+            path.parent.mkdir(exist_ok=True)
+            write(as_text(integer_labels(n_rows)), path)
+        with ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+        ) as pool:
+            small, large = pool.map(measure, paths[:1] * 2, paths[1:], sizes[1:])
+        print(
+            f"| {name} | {sizes[1]:,} | {small[0]:.2f} s | {small[1]:.0f} MB "
+            f"| {large[0] / small[0]:.1f} × | {large[1] / max(small[1], 1):.1f} × |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["race", "scaling"], help="default: both")
+    parser.add_argument("--shrink", type=int, default=1, help="divide every size by this")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if args.part != "scaling":
+            race(Path(folder), 10_000_000 // args.shrink)
+            print()
+        if args.part != "race":
+            scaling(Path(folder), args.shrink)
+
+
+if __name__ == "__main__":
+    main()
