@@ -159,8 +159,9 @@ def _squared_spread(values: Array, sizes: Array) -> Array:
 
 
 def _examples_with_each_class(opinions: _Opinions, n_classes: int) -> Array:
-    cells = np.unique(opinions.examples.astype(np.int64) * n_classes + opinions.labels)
-    return np.bincount(cells % max(n_classes, 1), minlength=n_classes)
+    cells = np.sort(opinions.examples.astype(np.int64) * n_classes + opinions.labels)
+    distinct = cells[np.diff(cells, prepend=-1) > 0]
+    return np.bincount(distinct % max(n_classes, 1), minlength=n_classes)
 
 
 def _resampled(crowd: Crowd, opinions: _Opinions, distances: Array, seed: int) -> list[Array]:

@@ -40,8 +40,8 @@ def class_aucs(
     """
     sizes = np.bincount(truth, minlength=n_classes)
     n_others = np.count_nonzero(sizes) - 1
-    order = np.lexsort((-scores, classes))
-    order = order[scores[order] > 0]
+    order = np.argsort(-scores)[: np.count_nonzero(scores)]
+    order = order[np.argsort(classes[order].astype(np.min_scalar_type(n_classes)), kind="stable")]
     classes, scores, true = classes[order], scores[order], truth[examples[order]]
 
     starts_tie = np.ones(len(order), bool)

@@ -10,7 +10,7 @@ import polars as pl
 from crowdframe.analysis.grouped import per_group
 from crowdframe.analysis.results import counts, figures, ratio
 from crowdframe.analysis.truth import Truth, encode_with_truth
-from crowdframe.analysis.turns import only, starts_answer, turn_sizes
+from crowdframe.analysis.turns import accuracy_of_equals, only, starts_answer, turn_sizes
 from crowdframe.errors import check_number, checks_options, warn
 from crowdframe.kernels import pairs as kernels
 from crowdframe.kernels.grouping import group_by_example
@@ -178,9 +178,7 @@ def _judges(
     weights = weights[crowd.workers]
     n_classes = max(crowd.n_classes, 2)
     alike = kernels.find_leaders(crowd.offsets, crowd.labels, weights, n_classes, leaders, votes)
-    # Workers of one accuracy p agree p² + (1 − p)² ÷ (K − 1) of the time.
-    chance = 1 / n_classes
-    accuracy = min(chance + np.sqrt(max(alike - chance, 0.001) * (1 - chance)), 0.99)
+    accuracy = np.clip(accuracy_of_equals(np.array(alike), n_classes), 1 / n_classes + 0.02, 0.99)
     log_odds = float(np.log(accuracy / (1 - accuracy) * (n_classes - 1)))
     return (np.empty(0, np.int32), np.empty(0)), (leaders, votes, weights, log_odds)
 

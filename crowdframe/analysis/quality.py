@@ -9,7 +9,14 @@ from crowdframe.analysis.grouped import per_group
 from crowdframe.analysis.results import counts, figures, ratio
 from crowdframe.analysis.spam import spam_scores
 from crowdframe.analysis.truth import Truth, encode_with_truth
-from crowdframe.analysis.turns import seconded, turn_sizes, voices
+from crowdframe.analysis.turns import (
+    accuracy_of_equals,
+    only,
+    seconded,
+    starts_turn,
+    turn_sizes,
+    voices,
+)
 from crowdframe.analysis.verdicts import Answers, Verdicts, by_peers
 from crowdframe.errors import check_number, checks_options
 from crowdframe.inference import infer_encoded
@@ -55,7 +62,9 @@ def _quality(labels: pl.DataFrame, truth: pl.DataFrame | None, *, seed: int) -> 
     crowd, known = encode_with_truth(labels, truth)
     answers = Answers.of(crowd, known.known)
     verdicts = Verdicts.of(answers, known)
-    return _table(crowd, answers, verdicts, answers.mean(verdicts.support), noise=0.0)
+    accuracy = np.clip(answers.mean(verdicts.support), 0, 1)
+    low, high = score_interval(accuracy, answers.n_examples)
+    return _table(crowd, answers, verdicts, accuracy=accuracy, low=low, high=high)
 
 
 def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
@@ -64,13 +73,32 @@ def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
     verdicts, right = by_peers(answers, Truth.over(crowd, probabilities))
 
     # Where the others are too unclear to learn from, plain agreement with them is all there is.
-    evidence = answers.n_examples * verdicts.clarity
-    plain = (1 - verdicts.clarity) / 2
-    accuracy = answers.mean(right) * evidence + answers.mean(_plain_agreement(answers)) * plain
-    accuracy = ratio(accuracy, evidence + plain)
+    n_judged, plain = answers.n_examples, answers.mean(_plain_agreement(answers))
+    trust = ratio(
+        n_judged * verdicts.clarity, n_judged * verdicts.clarity + (1 - verdicts.clarity) / 2
+    )
+    accuracy = np.clip(trust * answers.mean(right) + (1 - trust) * plain, 0, 1)
     # A quarter would do if the others' reliability were known, but that is an estimate too.
-    noise = (1 / verdicts.clarity - 1) * 0.35
-    return _table(crowd, answers, verdicts, accuracy, noise)
+    low, high = score_interval(accuracy, n_judged, noise=(1 / verdicts.clarity - 1) * 0.35)
+
+    # Between two workers alone, nothing says whose mistake a disagreement is.
+    couples = _in_couples(answers)
+    accuracy[couples] = accuracy_of_equals(plain[couples], crowd.n_classes)
+    low[couples], high[couples] = score_interval(plain[couples], n_judged[couples])[0], 1
+    return _table(crowd, answers, verdicts, accuracy=accuracy, low=low, high=high)
+
+
+def _in_couples(answers: Answers) -> Array:
+    """Mark the workers who met no gold and only one other worker, who met only them."""
+    crowd = only(answers.crowd, starts_turn(answers.crowd))
+    twos = (np.diff(crowd.offsets) == 2) & (crowd.gold < 0)
+    first, second = (crowd.workers[crowd.offsets[:-1][twos] + i] for i in (0, 1))
+    own, other = np.append(first, second), np.append(second, first)
+    witness = np.zeros(crowd.n_workers, np.uint32)
+    witness[own] = other
+    n_with_witness = np.bincount(own[other == witness[own]], minlength=crowd.n_workers)
+    faithful = (n_with_witness == answers.n_examples) & (n_with_witness > 0)
+    return faithful & faithful[witness]
 
 
 def _plain_agreement(answers: Answers) -> Array:
@@ -80,21 +108,15 @@ def _plain_agreement(answers: Answers) -> Array:
     return seconded(crowd, 1 / turn_sizes(crowd))[answers.order] / n_others
 
 
-def _table(
-    crowd: Crowd, answers: Answers, verdicts: Verdicts, accuracy: Array, noise: Array | float
-) -> pl.DataFrame:
-    n_judged = answers.n_examples
-    accuracy = np.clip(accuracy, 0, 1)
-    low, high = score_interval(accuracy, n_judged, noise)
+def _table(crowd: Crowd, answers: Answers, verdicts: Verdicts, **scores: Array) -> pl.DataFrame:
     ids, n_labels = crowd.worker_ids, np.bincount(crowd.workers, minlength=crowd.n_workers)
-    spam = spam_scores(answers, verdicts)
-    scores = {"accuracy": accuracy, "low": low, "high": high, "spam_score": spam}
+    scores["spam_score"] = spam_scores(answers, verdicts)
     return pl.DataFrame(
         [
             ids.all,
             *counts(n_labels=ids.spread(n_labels, 0)),
             *figures(**{name: ids.spread(values, np.nan) for name, values in scores.items()}),
-            *counts(n_judged=ids.spread(n_judged, 0)),
+            *counts(n_judged=ids.spread(answers.n_examples, 0)),
         ]
     )
 

@@ -50,3 +50,13 @@ def seconded(crowd: Crowd, weights: Array) -> Array:
 def voices(crowd: Crowd) -> Array:
     """How many different workers answered each example."""
     return np.bincount(crowd.examples()[starts_turn(crowd)], minlength=crowd.n_examples)
+
+
+def accuracy_of_equals(agreement: Array, n_classes: int) -> Array:
+    """The accuracy p at which two workers agree so often: p² + (1 − p)² ÷ (K − 1) of the time.
+
+    Agreement below chance has no such p, and is returned as it is.
+    """
+    chance = 1 / max(n_classes, 2)
+    beyond = np.sqrt(np.maximum(agreement - chance, 0) * (1 - chance))
+    return np.clip(np.minimum(agreement, chance) + beyond, agreement, 1)

@@ -1,6 +1,8 @@
 """What truth, or else the other workers, say of each response."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from crowdframe.analysis.turns import only, starts_answer, starts_turn, turn_siz
 from crowdframe.kernels import judging
 from crowdframe.kernels.grouping import group_by_example
 from crowdframe.kernels.jit import Array
+from crowdframe.kernels.threads import row_slices, run_all
 from crowdframe.tables.encoding import Crowd
 
 _MOST_DENSE_CLASSES = 16
@@ -42,7 +45,12 @@ class Answers:
         )
         return cls(crowd, offsets, labels, crowd.examples()[order], order, times[order])
 
-    @property
+    @cached_property
+    def workers(self) -> Array:
+        """The worker of each answer."""
+        return np.repeat(np.arange(self.crowd.n_workers), np.diff(self.offsets))
+
+    @cached_property
     def n_examples(self) -> Array:
         """Of each worker."""
         workers = self.crowd.workers[starts_turn(self.crowd)]
@@ -50,7 +58,7 @@ class Answers:
 
     def mean(self, values: Array) -> Array:
         """Each worker's mean of a figure an answer, over all their responses."""
-        workers, n_workers = self.crowd.workers[self.order], self.crowd.n_workers
+        workers, n_workers = self.workers, self.crowd.n_workers
         return ratio(
             *(np.bincount(workers, x, n_workers) for x in (values * self.times, self.times))
         )
@@ -73,15 +81,20 @@ class Verdicts:
         crowd, n_answers = answers.crowd, len(answers.labels)
         support, class_sizes = np.empty((2, n_answers))
         likeliest, sharpness = np.zeros(n_answers, np.uint32), np.zeros(crowd.n_workers)
-        judging.judge(
-            answers.offsets,
-            answers.labels,
-            answers.examples,
+        known, shares = (
             (truth.offsets, truth.classes, truth.probabilities),
-            np.ones(n_answers) if own_odds is None else own_odds,
             truth.shares(crowd.n_classes),
-            (support, likeliest, class_sizes, sharpness),
         )
+        odds = np.ones(n_answers) if own_odds is None else own_odds
+
+        def judge(part: slice) -> None:
+            own = answers.offsets[part.start : part.stop + 1], answers.labels, answers.examples
+            judging.judge(
+                *own, known, odds, shares, (support, likeliest, class_sizes, sharpness[part])
+            )
+
+        cuts = np.searchsorted(answers.offsets, [part.start for part in row_slices(n_answers)])
+        run_all(judge, [slice(*ends) for ends in pairwise([*cuts, crowd.n_workers])])
         chance = 1 / max(crowd.n_classes, 2)
         clarity = (ratio(sharpness, np.diff(answers.offsets)) - chance) / (1 - chance)
         return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1))
@@ -100,25 +113,25 @@ def by_peers(answers: Answers, posterior: Truth) -> tuple[Verdicts, Array]:
     shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
     contradicts = turn_sizes(crowd)[answers.order] > 1
 
-    def fit(right: Array, prior_weight: float, max_iter: int) -> Array:
+    def fit(prior_weight: float, max_iter: int) -> Array:
         lowest = 0.4 + 0.6 / crowd.n_classes  # A stranger is taken to be better than chance.
         prior = float(np.clip(right.mean(), lowest, 0.99)), prior_weight
         runs = answers.offsets, answers.labels, (fitted := right.copy()), verdicts.class_sizes
         judging.fit_odds(*runs, crowd.n_classes, prior, verdicts.support, max_iter, odds)
         return fitted
 
-    def by_the_others(right: Array) -> Verdicts:
-        fit(right, prior_weight=4.0, max_iter=0)
+    def by_the_others() -> Verdicts:
+        fit(prior_weight=4.0, max_iter=0)
         odds[contradicts] = 1  # Such a worker has no say, and so nothing to be taken out.
         return Verdicts.of(answers, _weighted_vote(answers, odds, shares), odds)
 
     # Where the others are trusted too little, a worker comes out too good, and the reverse. A first
     # estimate is therefore met halfway, unless it rests on nothing, which leaves next to no bias.
-    verdicts = by_the_others(right)
-    step = np.repeat(verdicts.clarity > _TOO_UNCLEAR, np.diff(answers.offsets)) / 2
-    right += step * (fit(right, prior_weight=0.02, max_iter=200) - right)
-    verdicts = by_the_others(right)
-    return verdicts, fit(right, prior_weight=0.02, max_iter=200)
+    verdicts = by_the_others()
+    step = (verdicts.clarity > _TOO_UNCLEAR)[answers.workers] / 2
+    right += step * (fit(prior_weight=0.02, max_iter=200) - right)
+    verdicts = by_the_others()
+    return verdicts, fit(prior_weight=0.02, max_iter=200)
 
 
 def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> Truth:

@@ -85,6 +85,13 @@ def test_two_who_always_differ_are_both_in_doubt():
     assert (got["high"] - got["low"]).min() > 0.9
 
 
+def test_of_two_workers_either_may_be_the_one_who_errs():
+    workers = pl.DataFrame({"worker": ["expert", "novice"], "quality": [0.99, 0.8]})
+    got = cf.worker_quality(cf.simulate.labels(cf.simulate.crowd(2000).gold, workers))
+    assert workers["quality"].is_between(got["low"], got["high"]).all()
+    assert got["low"].min() > 0.7
+
+
 def test_repeats_are_no_further_evidence():
     crowd = cf.simulate.crowd(30, 4)
     for truth in (None, crowd.gold):

@@ -1,0 +1,168 @@
+"""Measure the audit: worker accuracy without gold, its intervals, spam scores and the review queue.
+
+    python benchmarks/audit.py FOLDER [--sets NAME ...] [--draws N] [--only PART ...]
+
+FOLDER holds NAME.response.txt and NAME.gold.txt. The part "scale" only runs when asked for.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.stats import spearmanr
+
+import crowdframe as cf
+
+MAIN_SUITE = (
+    "cf cf_amt ms sp sp_amt zc_all zc_in zc_us product senti_1k face adult bird dog rte trec web"
+)
+START, BOUGHT, SHARE_BOUGHT = 3, 2, 0.2
+
+
+def print_table(title: str, header: list[str], rows: list[list], mean: bool = False) -> None:
+    if mean and rows:
+        figures = list(zip(*rows, strict=True))[1:]
+        means = [float(np.mean(x)) if isinstance(x[0], float) else "" for x in figures]
+        rows = [*rows, ["**mean**", *means]]
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
+        print("|", " | ".join(f"{x:.3f}" if isinstance(x, float) else str(x) for x in row), "|")
+
+
+def data_sets(args: argparse.Namespace):
+    for name in args.sets:
+        responses, gold = (args.folder / f"{name}.{kind}.txt" for kind in ("response", "gold"))
+        yield name, cf.read_labels(responses), cf.read_gold(gold)
+
+
+def ranking(args: argparse.Namespace) -> None:
+    """Rank correlation with the accuracy on gold, for workers with 20 responses on gold or more."""
+    rows = []
+    for name, labels, gold in data_sets(args):
+        real = cf.worker_quality(labels, gold)
+        busy = real["n_judged"] >= 20
+        if busy.sum() < 3:
+            continue
+        estimates = [cf.worker_quality(labels, cf.aggregate(labels, "majority_vote"))]
+        estimates.append(cf.worker_quality(labels))
+        correlations = [
+            float(
+                spearmanr(
+                    table["accuracy"].filter(busy), real["accuracy"].filter(busy), nan_policy="omit"
+                )[0]
+            )
+            for table in estimates
+        ]
+        suspicion = cf.worker_pairs(labels, limit=1)["suspicion"].item()
+        rows.append([name, busy.sum(), *correlations, suspicion])
+    header = ["data set", "workers", "agreement with the vote", "worker_quality", "top suspicion"]
+    print_table("Ranking workers without gold", header, rows, mean=True)
+
+
+def replay(labels: pl.DataFrame, gold: pl.DataFrame, seed: int) -> list[float]:
+    """Accuracy at the start, and after buying more responses for each way of choosing examples."""
+    turn = pl.int_range(pl.len()).over("example")
+    drawn = labels.sample(fraction=1, shuffle=True, seed=seed).with_columns(turn=turn)
+    start = drawn.filter(pl.col("turn") < START)
+    vote = cf.aggregate(start, "majority_vote").sample(fraction=1, shuffle=True, seed=seed)
+    budget = round(vote.height * SHARE_BOUGHT)
+    choices = [
+        vote.clear(),
+        vote.head(budget),
+        vote.sort("confidence", maintain_order=True).head(budget),
+        cf.review_queue(start, budget=budget),
+    ]
+    accuracies = []
+    for chosen in choices:
+        extra = pl.col("example").is_in(chosen["example"].implode()) * BOUGHT
+        consensus = cf.aggregate(drawn.filter(pl.col("turn") < START + extra))
+        accuracies.append(cf.evaluate(consensus, gold)["accuracy"].item())
+    return accuracies
+
+
+def queue(args: argparse.Namespace) -> None:
+    """Replay the examples that have enough responses, where at least 100 of them have gold."""
+    rows = []
+    for name, labels, gold in data_sets(args):
+        labels = labels.filter(pl.len().over("example") >= START + BOUGHT)
+        if gold.join(labels, on="example", how="semi").height >= 100:
+            draws = [replay(labels, gold, seed) for seed in range(args.draws)]
+            rows.append([name, *np.mean(draws, axis=0).tolist()])
+    header = ["data set", "3 responses", "random", "lowest vote share", "review_queue"]
+    print_table("Buying 2 more responses for a fifth of the examples", header, rows, mean=True)
+
+
+def simulated(args: argparse.Namespace) -> None:
+    """100 workers: 90 right 70% to 95% of the time, 5 who give one class, and 5 who guess."""
+    rows = []
+    for n_examples, n_classes, per_example in [
+        (3000, 2, 5),
+        (5000, 2, 3),
+        (3000, 4, 5),
+        (3000, 20, 3),
+    ]:
+        results = []
+        for seed in range(args.draws):
+            quality = np.random.default_rng(seed).uniform(0.7, 0.95, 100)
+            quality[:10] = 1 / n_classes
+            workers = pl.DataFrame({"worker": range(100), "quality": quality})
+            gold = cf.simulate.crowd(n_examples, 1, n_classes, seed=seed).gold
+            labels = cf.simulate.labels(gold, workers, per_example=per_example, seed=seed)
+            labels = labels.with_columns(pl.col("label") * (pl.col("worker") >= 5))
+            result = []
+            for truth in (None, gold):
+                found = cf.worker_quality(labels, truth)
+                result.append(workers["quality"].is_between(found["low"], found["high"]).mean())
+                result.append((found.top_k(10, by="spam_score")["worker"] < 10).mean())
+            results.append(result)
+        setting = f"{n_examples:,} examples, {n_classes} classes, {per_example} responses each"
+        rows.append([setting, *np.mean(results, axis=0).tolist()])
+    header = ["crowd", "coverage", "spammers in top ten", "with gold: coverage", "top ten"]
+    print_table("Simulated workers", header, rows)
+
+
+def scale(args: argparse.Namespace) -> None:
+    """Seconds on 10M responses from 10,000 workers, once compiled, beside those of aggregate."""
+    with tempfile.TemporaryDirectory() as folder:
+        calls = {
+            "aggregate": lambda data: cf.aggregate(data.labels),
+            "confusion": lambda data: cf.confusion(data.labels, data.gold),
+            "worker_quality, with gold": lambda data: cf.worker_quality(data.labels, data.gold),
+            "worker_quality": lambda data: cf.worker_quality(data.labels),
+            "agreement": lambda data: cf.agreement(data.labels),
+            "worker_pairs": lambda data: cf.worker_pairs(data.labels, limit=1000),
+            "review_queue": lambda data: cf.review_queue(data.labels, budget=1000),
+            "write_report": lambda data: cf.write_report(data.labels, Path(folder, "report.html")),
+        }
+        small, large = (cf.simulate.crowd(n, n // 200, 3, spread=0.15) for n in (2000, 2_000_000))
+        seconds = {}
+        for name, call in calls.items():
+            call(small)
+            start = time.perf_counter()
+            call(large)
+            seconds[name] = time.perf_counter() - start
+    rows = [[name, f"{s:.1f}", f"{s / seconds['aggregate']:.1f}"] for name, s in seconds.items()]
+    print_table("10M responses, 10,000 workers", ["call", "seconds", "× aggregate"], rows)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (ranking, queue, simulated, scale)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sets", nargs="+", help="default: the main suite, or else all in FOLDER")
+    parser.add_argument("--draws", type=int, default=10, help="random draws to average over")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
+    args = parser.parse_args()
+    found = sorted(path.name.split(".")[0] for path in args.folder.glob("*.response.txt"))
+    if not found:
+        parser.error(f"{args.folder} holds no NAME.response.txt")
+    args.sets = args.sets or [name for name in MAIN_SUITE.split() if name in found] or found
+    for name in args.only:
+        parts[name](args)
+
+
+if __name__ == "__main__":
+    main()
