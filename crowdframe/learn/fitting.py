@@ -112,7 +112,7 @@ class Learner:
         first = classifier.steps[0][1] if isinstance(classifier, Pipeline) else classifier
         matrix = FeatureMatrix(bool(_tags(first) and _tags(first).input_tags.positive_only))
         model = fresh(classifier, len(rows), self.seed, draw)
-        extra = {} if weights is None else {weight_parameter(model): weights}
+        extra = {} if weights is None else {str(weight_parameter(model)): weights}
         values = matrix.fit_transform(self.features[rows])
         with blamed(model, len(rows)):
             model.fit(values, take(self.classes, codes).to_numpy(), **extra)

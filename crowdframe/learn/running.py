@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
@@ -19,10 +19,33 @@ _Result = TypeVar("_Result")
 
 
 class Runner:
-    """Maps a function over items in parallel, a step of the progress bar each."""
+    """A context in which to fit, with a progress bar of about so many ``steps``.
 
-    def __init__(self, advance: Callable[[], None]) -> None:
-        self._advance = advance
+    It holds back scikit-learn's warnings, which are mostly about the small parts that we cut. If
+    the caller has ``chosen`` the estimator, they hear once that it did not converge.
+    """
+
+    def __init__(
+        self, title: str = "", steps: int = 1, progress: bool | None = False, chosen: object = None
+    ) -> None:
+        self._bar = progress_bar(title, steps, progress)
+        self._tell_convergence = chosen is not None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._advance = stack.enter_context(self._bar)
+            self._caught = stack.enter_context(_SHARED.held())
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._stack.close()
+        if failure is not None:
+            return
+        for message in sorted({str(w.message) for w in self._caught if w.category is CrowdWarning}):
+            warn(message)
+        if self._tell_convergence and any(w.category is ConvergenceWarning for w in self._caught):
+            warn("The classifier stopped before it converged. Raise its max_iter.")
 
     def map(
         self, function: Callable[[_Item], _Result], items: Sequence[_Item]
@@ -44,23 +67,13 @@ class Runner:
         return result
 
 
-@contextmanager
-def running(title: str, steps: int, progress: bool | None, chosen: object) -> Iterator[Runner]:
-    """Hold back scikit-learn's warnings, which are mostly about the small parts that we cut.
-
-    If the caller has ``chosen`` the estimator, they hear once that it did not converge.
-    """
-    with progress_bar(title, steps, progress) as advance, _SHARED.held(chosen is not None):
-        yield Runner(advance)
-
-
 @cache
 def _libraries(kind: str) -> Any:
     return ThreadpoolController().select(user_api=kind)
 
 
 class _ProcessSettings:
-    """Warning filters and BLAS threads: the first of several runs sets them, the last resets."""
+    """Warning filters and BLAS threads: the first of many runs sets them, the last resets."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -69,7 +82,8 @@ class _ProcessSettings:
         self._caught: list[warnings.WarningMessage] = []
 
     @contextmanager
-    def held(self, tell_convergence: bool) -> Iterator[None]:
+    def held(self) -> Iterator[list[warnings.WarningMessage]]:
+        """Yield a list, which the last run to end finds filled with the warnings of all."""
         with self._lock:
             if not self._users:
                 self._restore.enter_context(_libraries("blas").limit(limits=1))
@@ -77,18 +91,15 @@ class _ProcessSettings:
                 warnings.resetwarnings()
                 warnings.simplefilter("always")
             self._users += 1
+        mine: list[warnings.WarningMessage] = []
         try:
-            yield
+            yield mine
         finally:
             with self._lock:
                 self._users -= 1
-                caught = [] if self._users else self._caught
                 if not self._users:
                     self._restore.close()
-        for message in sorted({str(w.message) for w in caught if w.category is CrowdWarning}):
-            warn(message)
-        if tell_convergence and any(w.category is ConvergenceWarning for w in caught):
-            warn("The classifier stopped before it converged. Raise its max_iter.")
+                    mine += self._caught
 
 
 _SHARED = _ProcessSettings()

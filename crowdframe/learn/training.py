@@ -9,7 +9,7 @@ from crowdframe.kernels.jit import Array
 from crowdframe.learn.decisions import choose, consensus_of
 from crowdframe.learn.features import feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, weight_parameter
-from crowdframe.learn.running import running
+from crowdframe.learn.running import Runner
 from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes
 from crowdframe.tables.rules import features_table, take_rows, truth_table
@@ -51,7 +51,7 @@ def train(
     counted, codes = np.nonzero(probabilities > _NEGLIGIBLE * probabilities.max(axis=1)[:, None])
     weights = probabilities[counted, codes]
     learner = Learner(columns, classes, seed)
-    with running("train", 1, False, classifier) as runner:
+    with Runner(chosen=classifier) as runner:
         model = runner.one(
             lambda: learner.fit(
                 classifier, rows[counted], codes, None if weights.min() == 1 else weights
@@ -85,7 +85,7 @@ def predicted(model: Pipeline, features: Table) -> tuple[Array, pl.Series, pl.Se
     frame = features_table(features)
     codes, examples = dense_codes(frame["example"])
     learner = Learner(take_rows(frame, np.argsort(codes)), model.labels_, 0)
-    with running("predict", 1, False, None) as runner:
+    with Runner() as runner:
         found = runner.one(lambda: learner.probabilities(model, np.arange(frame.height)))
     return found, examples, model.labels_
 

@@ -10,7 +10,7 @@ from crowdframe.learn.correction import Correction, inferred_and_corrected
 from crowdframe.learn.decisions import consensus_of
 from crowdframe.learn.features import described, feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, checked_classifier
-from crowdframe.learn.running import running
+from crowdframe.learn.running import Runner
 from crowdframe.learn.training import predicted, train
 from crowdframe.tables.dataset import Dataset, check_dataset
 from crowdframe.tables.encoding import known_gold
@@ -101,7 +101,7 @@ def cross_validate(
 
     if positive is not None:
         positive_code(classes, np.bincount(codes), positive)
-    with running("cross_validate", folds, progress, classifier) as runner:
+    with Runner("cross_validate", folds, progress, classifier) as runner:
         return pl.concat(runner.map(run_fold, range(folds)))
 
 

@@ -10,6 +10,7 @@ from scipy.stats import binom
 from crowdframe.errors import InputError, check_number, checks_options, warn
 from crowdframe.kernels.jit import Array
 from crowdframe.learn.fitting import Estimator, checked_classifier
+from crowdframe.learn.running import Runner
 from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.labelled import Labelled
 from crowdframe.noise.panel import Panel
@@ -49,7 +50,8 @@ def adaptive_filter(
     model = _checked(classifier, labels, runs, folds)
     data = Labelled.of(features, consensus, seed)
     bounds = noise_bounds(labels, data.consensus)
-    with data.panel("adaptive_filter", runs * folds, progress, classifier) as panel:
+    with Runner("adaptive_filter", runs * folds, progress, classifier) as runner:
+        panel = data.panel(runner)
         verdict = _judge(data, panel, model, bounds, runs, folds)
     return data.flagged(verdict.noisy, verdict.scores)
 
@@ -82,7 +84,8 @@ def avnc(
     model = _checked(classifier, labels, runs, folds)
     data = Labelled.of(features, consensus, seed)
     bounds = noise_bounds(labels, data.consensus)
-    with data.panel("avnc", runs * (folds + 1), progress, classifier) as panel:
+    with Runner("avnc", runs * (folds + 1), progress, classifier) as runner:
+        panel = data.panel(runner)
         verdict = _judge(data, panel, model, bounds, runs, folds)
         rows = np.flatnonzero(verdict.noisy)
         trusted = [np.flatnonzero(accepted & ~verdict.noisy) for accepted in verdict.accepted]

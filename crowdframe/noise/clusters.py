@@ -10,7 +10,7 @@ from crowdframe.errors import InputError, checks_options
 from crowdframe.kernels.jit import Array
 from crowdframe.learn.fitting import Estimator, blamed, check_estimator, fresh
 from crowdframe.learn.matrix import FeatureMatrix
-from crowdframe.learn.running import running
+from crowdframe.learn.running import Runner
 from crowdframe.noise.labelled import Labelled
 from crowdframe.tables.frames import Table
 from crowdframe.tables.randomness import generator
@@ -58,7 +58,7 @@ def cluster_correction(
             return class_weights(model.fit_predict(values), data.codes)
 
     weights = np.zeros((n, len(data.learner.classes)))
-    with running("cluster_correction", len(models), progress, None) as runner:
+    with Runner("cluster_correction", len(models), progress) as runner:
         for gained in runner.map(weigh, range(len(models))):
             weights += gained
     favoured = weights.max(axis=1) > 0

@@ -11,6 +11,7 @@ import polars as pl
 from crowdframe.errors import InputError, check_number, checks_options
 from crowdframe.kernels.jit import Array
 from crowdframe.learn.fitting import Estimator, checked_classifier
+from crowdframe.learn.running import Runner
 from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.labelled import Labelled
 from crowdframe.tables.frames import Table, to_frame
@@ -59,7 +60,8 @@ def self_training(
     data = Labelled.of(features, consensus, seed)
     rounds = _ROUNDS if threshold is None else _MOST_THRESHOLD_ROUNDS
     fits = rounds + (FOLDS if noisy is None else 0)
-    with data.panel("self_training", fits, progress, classifier) as panel:
+    with Runner("self_training", fits, progress, classifier) as runner:
+        panel = data.panel(runner)
         if noisy is None:
             waiting = data.suspicion(panel.out_of_fold(model, FOLDS), data.rows) > 0.5
         else:
@@ -126,6 +128,7 @@ def polish(
     check_number("parts", parts, 2, whole=True)
     model = checked_classifier(classifier)
     data = Labelled.of(features, consensus, seed)
-    with data.panel("polish", parts, progress, classifier) as panel:
+    with Runner("polish", parts, progress, classifier) as runner:
+        panel = data.panel(runner)
         opinions = panel.opinions([(model, part) for part in panel.parts(parts)], data.rows)
         return data.corrected(data.winners(data.votes(opinions, data.rows), data.rows))

@@ -11,6 +11,7 @@ import polars as pl
 
 from crowdframe.errors import check_choice, check_number, checks_options
 from crowdframe.learn.fitting import Estimator, checked_classifier
+from crowdframe.learn.running import Runner
 from crowdframe.noise.labelled import Labelled
 from crowdframe.noise.panel import checked_classifiers
 from crowdframe.tables.frames import Table
@@ -43,7 +44,8 @@ def classification_filter(
     check_number("folds", folds, 2, whole=True)
     model = checked_classifier(classifier)
     data = Labelled.of(features, consensus, seed)
-    with data.panel("classification_filter", folds, progress, classifier) as panel:
+    with Runner("classification_filter", folds, progress, classifier) as runner:
+        panel = data.panel(runner)
         scores = data.suspicion(panel.out_of_fold(model, folds), data.rows)
     return data.flagged(scores > 0.5, scores)
 
@@ -73,7 +75,8 @@ def majority_filter(
     check_number("folds", folds, 2, whole=True)
     models = checked_classifiers(classifiers)
     data = Labelled.of(features, consensus, seed)
-    with data.panel("majority_filter", folds * len(models), progress, classifiers) as panel:
+    with Runner("majority_filter", folds * len(models), progress, classifiers) as runner:
+        panel = data.panel(runner)
         counts, scores = data.objections((panel.out_of_fold(m, folds) for m in models), data.rows)
     return data.flagged(counts > len(models) / 2, scores)
 
@@ -111,7 +114,8 @@ def iterative_partition_filter(
     data = Labelled.of(features, consensus, seed)
     left, scores = data.rows, np.zeros(len(data.rows))
     n_rounds = n_quiet = 0
-    with data.panel("iterative_partition_filter", 6 * parts, progress, classifier) as panel:
+    with Runner("iterative_partition_filter", 6 * parts, progress, classifier) as runner:
+        panel = data.panel(runner)
         while n_quiet < _QUIET_ROUNDS and len(left) > 1:
             lessons = [(model, part) for part in panel.parts(parts, n_rounds, left)]
             counts, scores[left] = data.objections(panel.opinions(lessons, left, n_rounds), left)
@@ -151,7 +155,8 @@ def multiple_partition_filter(
         check_number("level", level, 1, parts * len(models), whole=True)
     data = Labelled.of(features, consensus, seed)
     title = "multiple_partition_filter"
-    with data.panel(title, parts * len(models), progress, classifiers) as panel:
+    with Runner(title, parts * len(models), progress, classifiers) as runner:
+        panel = data.panel(runner)
         lessons = [(model, part) for part in panel.parts(parts) for model in models]
         counts, scores = data.objections(panel.opinions(lessons, data.rows), data.rows)
     return data.flagged(counts >= (level or len(lessons) // 2 + 1), scores)

@@ -1,7 +1,6 @@
 """A consensus matched with features, and the two kinds of table that come of it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from crowdframe.kernels.scores import TIE_TOLERANCE
 from crowdframe.learn.decisions import choose
 from crowdframe.learn.features import feature_rows, training_features
 from crowdframe.learn.fitting import Learner
-from crowdframe.learn.running import running
+from crowdframe.learn.running import Runner
 from crowdframe.noise.panel import Panel
 from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes, take
@@ -53,13 +52,9 @@ class Labelled:
     def examples(self) -> pl.Series:
         return take(self.consensus["example"], self.places)
 
-    @contextmanager
-    def panel(
-        self, title: str, fits: int, progress: bool | None, chosen: object
-    ) -> Iterator[Panel]:
-        """Open a run of about so many ``fits``; see ``running``."""
-        with running(title, fits, progress, chosen) as runner:
-            yield Panel(self.learner, self.codes.copy(), runner)
+    def panel(self, runner: Runner) -> Panel:
+        """Make a panel with its own copy of the codes."""
+        return Panel(self.learner, self.codes.copy(), runner)
 
     def suspicion(self, probabilities: Array, rows: Array) -> Array:
         """Score labels from 0 to 1; above a half, another class is likelier."""

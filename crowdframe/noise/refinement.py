@@ -10,7 +10,7 @@ from crowdframe.kernels.jit import Array
 from crowdframe.learn.decisions import choose, consensus_of
 from crowdframe.learn.features import described, feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner
-from crowdframe.learn.running import running
+from crowdframe.learn.running import Runner
 from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.joining import joined
 from crowdframe.noise.panel import Panel, checked_classifiers
@@ -67,7 +67,7 @@ def refine(
             take_rows(columns, np.append(rows[heard], unanswered)), crowd.classes, seed
         )
         codes, _ = choose(inferred[heard], take(answered, heard), crowd.classes, seed)
-        with running("refine", folds * len(models) + 1, progress, classifier) as runner:
+        with Runner("refine", folds * len(models) + 1, progress, classifier) as runner:
             opinions = [Panel(learner, codes, runner).out_of_fold(model, folds) for model in models]
             judged = np.append(heard, len(answered) + np.arange(len(unanswered)))
             found = runner.one(lambda: joined(inferred, Responses.of(crowd), opinions, judged))

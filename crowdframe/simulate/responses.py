@@ -1,6 +1,7 @@
 """Letting simulated workers label a gold table."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -87,12 +88,12 @@ def labels(
     return pl.concat(run_all(block, range(0, max(frame.height, 1), step)), rechunk=False)
 
 
-def response_range(per_example: PerExample, n_workers: int, n_examples: int) -> tuple[int, int]:
+def response_range(per_example: Any, n_workers: int, n_examples: int) -> tuple[int, int]:
     """Check ``per_example``; return the fewest and the most responses an example."""
     if per_example is None:
         per_example = min(_USUAL_RESPONSES, n_workers)
     is_range = isinstance(per_example, tuple | list) and len(per_example) == 2
-    fewest, most = per_example if is_range else (per_example, per_example)  # type: ignore[misc]
+    fewest, most = per_example if is_range else (per_example, per_example)
     check_number("per_example", fewest, 1, whole=True)
     check_number("per_example", most, fewest, whole=True)
     if most > n_workers:

@@ -122,7 +122,7 @@ def select_examples(
 
 
 @overload
-def sample_labels(  # type: ignore[overload-overlap]
+def sample_labels(
     labels: Dataset, n: int, *, how: str = ..., by: By = ..., seed: int = ...
 ) -> Dataset: ...
 @overload
