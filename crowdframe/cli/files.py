@@ -1,6 +1,7 @@
 """The arguments for reading and writing files, which all commands share."""
 
 import argparse
+import contextlib
 import errno
 import io
 import os
@@ -85,7 +86,15 @@ def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = No
         if path == "-":
             raise InputError("Standard input can stand for only one of the files.")
         options |= given(args, "example", "format")
-    return read_gold(path, by=by or None, **options)
+    try:
+        return read_gold(path, by=by or None, **options)
+    except InputError:
+        # Its columns may bear the names that were given for FILE's.
+        for names in (["example"], ["label"], ["example", "label"]):
+            if len(named := given(args, *names)) == len(names) and os.path.isfile(path):
+                with contextlib.suppress(InputError):
+                    return read_gold(path, by=by or None, **options | named)
+        raise
 
 
 def table_from(path: str, args: argparse.Namespace) -> pl.DataFrame:

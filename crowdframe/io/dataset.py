@@ -45,7 +45,7 @@ def read_dataset(
     Dataset(labels: 2 rows, gold: 1 rows)
     """
     base = _base(stem)
-    responses_file, gold_file, arff_file = (_first(base, s) for s in (_RESPONSES, _GOLD, _FEATURES))
+    responses_file, gold_file, arff_file = dataset_files(stem)
     if responses_file is None:
         hint = " (cf.read_arff reads features alone)" if arff_file else ""
         raise FileNotFoundError(
@@ -63,6 +63,12 @@ def read_dataset(
     tables = _same_type("example", [labels, gold, features])
     tables[:2] = _same_type("label", tables[:2])
     return Dataset(*tables)
+
+
+def dataset_files(stem: FilePath) -> tuple[Path | None, Path | None, Path | None]:
+    """Find the files of the responses, the gold and the features; None for those not there."""
+    base = _base(stem)
+    return _first(base, _RESPONSES), _first(base, _GOLD), _first(base, _FEATURES)
 
 
 def _base(stem: FilePath) -> Path:

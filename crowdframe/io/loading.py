@@ -14,9 +14,9 @@ from crowdframe.io.json_text import Document, is_json, read_json
 from crowdframe.io.long import long_table
 from crowdframe.io.platforms import Export, platform_of
 from crowdframe.io.request import Request, blaming, option
-from crowdframe.io.sheet import Sheet
+from crowdframe.io.sheet import Sheet, with_nulls
 from crowdframe.io.sources import Part, Source, parts, source_name
-from crowdframe.io.values import as_classes, as_file_ids, as_integers, as_measures, with_nulls
+from crowdframe.io.values import as_classes, as_file_ids, as_integers, as_measures
 from crowdframe.io.wide import wide_table
 from crowdframe.io.workbook import is_workbook, read_workbook
 
@@ -92,8 +92,7 @@ def _parsed(part: Part, request: Request, header: list[str]) -> Sheet | Document
 def _with_roles(content: Sheet | Document, request: Request) -> Sheet:
     sheet = json_sheet(content) if isinstance(content, Document) else content
     if not request.roles:
-        columns = [with_nulls(column, request.null_values) for column in sheet.frame]
-        return replace(sheet, frame=pl.DataFrame(columns))
+        return replace(sheet, frame=with_nulls(sheet.frame, request.null_values))
     return (wide_table if request.format == "wide" else long_table)(sheet, request)
 
 
@@ -112,7 +111,8 @@ def _tidied(sheets: Sequence[Sheet], request: Request) -> pl.DataFrame:
         if not is_typed and is_id:
             column = as_file_ids(column, is_ascii=is_ascii)
         elif not is_typed:
-            column = as_integers(column) if request.roles else as_measures(column)
+            typed = as_integers if request.roles else as_measures
+            column = typed(column.alias("")).alias(column.name)
         if column.name in request.roles:
             slips.check_ids(column, request.notes)
             if not has_one_spelling:

@@ -8,8 +8,7 @@ import polars as pl
 
 from crowdframe.errors import InputError, listing
 from crowdframe.io.request import Request, choose, counted, option
-from crowdframe.io.sheet import Sheet, is_filled
-from crowdframe.io.values import with_nulls
+from crowdframe.io.sheet import Sheet, is_filled, with_nulls
 from crowdframe.tables.columns import (
     GOLD_NAMES,
     LAST_RESORTS,
@@ -52,9 +51,7 @@ def long_table(sheet: Sheet, request: Request) -> Sheet:
         is_spare = column.name not in {*found, *found.values(), *sheet.unnamed, *by.values()}
         if column.name in by or (is_spare and not request.wants_gold):
             columns.append(column.alias(by.get(column.name, column.name)))
-    sheet = replace(
-        sheet, frame=pl.DataFrame([with_nulls(c, request.null_values) for c in columns])
-    )
+    sheet = replace(sheet, frame=with_nulls(pl.DataFrame(columns), request.null_values))
     return _with_ids(sheet, found, request)
 
 
@@ -98,7 +95,7 @@ def _find_roles(sheet: Sheet, names: Sequence[str], request: Request) -> dict[st
         )
     advice = "Say which to use with {role}= (--{role})."
     if request.wants_gold:
-        advice = "Rename the right one to {role!r}, or pass {role}= to cf.read_gold."
+        advice = "Rename the right one to {role!r}, or name it with {role}=."
     if len(missing) == len(request.roles):
         advice += f" If the file has no header, pass {option('header', False)}."
     found = find_columns([*names, *chosen.values()], request.roles, sheet.name, chosen, advice)
@@ -111,7 +108,7 @@ def _find_roles(sheet: Sheet, names: Sequence[str], request: Request) -> dict[st
 def _rater_columns(frame: pl.DataFrame) -> list[str]:
     """Find columns that hold the same few values, or have names such as rater_1 and rater_2."""
     columns = [column for column in frame.head(1000)[:, :200] if not column.dtype.is_nested()]
-    values = {column.name: set(column.drop_nulls().cast(pl.String)) for column in columns[1:]}
+    values = {column.name: set(map(str, column.alias("").drop_nulls())) for column in columns[1:]}
     stems = {name: re.sub(r"([\s_.-]\w|\d+)$", "", name) for name in values}
     return [
         name

@@ -1,8 +1,10 @@
 """A table as a file holds it, before its columns have a meaning."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import polars as pl
 
@@ -39,7 +41,9 @@ class Sheet:
             return self
         place = self.place
         return replace(
-            self, frame=self.frame.filter(wanted), place=lambda row: place(wanted.arg_true()[row])
+            self,
+            frame=pl.DataFrame([column.filter(wanted) for column in self.frame]),
+            place=lambda row: place(wanted.arg_true()[row]),
         )
 
 
@@ -48,22 +52,46 @@ def numbered(position: int) -> str:
     return f"column_{position + 1}"
 
 
+def map_columns(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """Change each column under a harmless name: Polars takes one such as ``^a$`` for a pattern."""
+    return pl.DataFrame([change(column.alias("")).alias(column.name) for column in frame])
+
+
+def map_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    return map_columns(
+        frame, lambda column: change(column) if column.dtype == pl.String else column
+    )
+
+
+def with_nulls(frame: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
+    """Blank the cells that hold one of ``null_values``."""
+    as_floats = [f"{value}.0" for value in null_values if value.lstrip("-").isdigit()]
+
+    def blanked(column: pl.Series) -> pl.Series:
+        if column.dtype.is_nested():
+            return column
+        is_null = column.cast(pl.String).is_in([*null_values, *as_floats]).fill_null(False)
+        return column.zip_with(~is_null, column.clear(1))
+
+    return map_columns(frame, blanked) if null_values else frame
+
+
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     """Take the padding off all text."""
-    return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING))
+    return map_text(frame, lambda column: column.str.strip_chars(PADDING))
 
 
 def is_filled(frame: pl.DataFrame) -> pl.Series:
     """Flag the rows that are not all null."""
-    return frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    return reduce(operator.or_, (column.alias("").is_not_null() for column in frame))
 
 
 def empty_as_null(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([_empty_as_null(column) for column in frame])
+    return map_text(frame, _empty_as_null)
 
 
 def _empty_as_null(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String and (empty := column == "").any():
+    if (empty := column == "").any():
         return column.set(empty.fill_null(False), None)
     return column
 
@@ -71,7 +99,7 @@ def _empty_as_null(column: pl.Series) -> pl.Series:
 def under_header(sheet: Sheet, header: Sequence[str], request: Request) -> Sheet:
     """Name the columns; drop empty rows, repeats of the header and columns past the last name."""
     frame = sheet.frame
-    if all(column.has_nulls() for column in frame):
+    if frame.width and all(column.has_nulls() for column in frame):
         sheet = sheet.keep(is_filled(frame))
     width = named_width(header)
     if stray := [c for c in frame.get_columns()[width:] if c.null_count() < len(c)]:

@@ -57,7 +57,7 @@ def check_spellings(column: pl.Series, notes: list[str], distinct: pl.Series | N
     keys = keys.str.to_lowercase().str.strip_chars(PADDING)
     if column.name == "label":
         keys = keys.str.replace_all(r"\s+", " ")
-        keys = keys.str.replace(r"(\w)\.$", "$1")
+        keys = keys.str.replace(r"(\w)\.$", "$1").str.replace(r"^(-?[0-9]+),0{1,2}$", "$1")
     groups = _groups(distinct, keys)
     by_case = [group for group in groups if len({value.lower() for value in group}) == 1]
     otherwise = [group for group in groups if len({value.lower() for value in group}) > 1]
@@ -65,7 +65,7 @@ def check_spellings(column: pl.Series, notes: list[str], distinct: pl.Series | N
     if by_case:
         notes.append(f"{kept} case: {_shown(by_case)}; {option('fold_case', True)} joins them.")
     if otherwise:
-        notes.append(f"{kept} spaces, a period or the form of a letter: {_shown(otherwise)}.")
+        notes.append(f"{kept} spaces, punctuation or the form of a letter: {_shown(otherwise)}.")
 
 
 def _shown(groups: Sequence[Sequence[str]]) -> str:
@@ -144,12 +144,16 @@ def _columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 
 
 def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
-    return _columns(frame, names).to_struct().is_first_distinct()
+    return (
+        pl.DataFrame([frame[name].alias(str(i)) for i, name in enumerate(names)])
+        .to_struct()
+        .is_first_distinct()
+    )
 
 
 def _separates(labels: pl.DataFrame, suspects: pl.DataFrame, pair: list[str], name: str) -> bool:
     """Whether a column explains most repeats with few values, as a question does and a time not."""
-    column = labels.get_column(name)
+    column = labels.get_column(name).alias("")
     if column.dtype.is_nested() or column.n_unique() > max(2, min(1000, len(column) // 2)):
         return False
     n_left = (~_is_first(suspects, [*pair, name])).sum()

@@ -19,7 +19,7 @@ def write_delimited(
 ) -> None:
     """Write a header and rows, quoting only where a value would otherwise change."""
     header = pl.Series("header", table.columns, pl.String)
-    columns = [header, *(c.cast(pl.String) if _is_text(c) else c for c in table)]
+    columns = [header, *((c.cast(pl.String) if _is_text(c) else c).alias("") for c in table)]
     flags = [_is_formula(column) for column in columns]
     if escape_formulas:
         columns = [

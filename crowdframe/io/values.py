@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -63,14 +63,6 @@ def as_measures(column: pl.Series) -> pl.Series:
     if column.str.contains(_REAL).all() and not column.str.contains("^-?[0-9]{16,}$").any():
         return column.cast(pl.Float64)
     return column
-
-
-def with_nulls(column: pl.Series, null_values: Sequence[str]) -> pl.Series:
-    """Blank the cells that hold one of ``null_values``."""
-    if not null_values or column.dtype.is_nested():
-        return column
-    is_null = column.cast(pl.String).is_in(null_values).fill_null(False)
-    return pl.select(pl.when(~is_null).then(column).alias(column.name)).to_series()
 
 
 def whole_number(text: str) -> str:

@@ -13,7 +13,7 @@ from crowdframe.errors import InputError, import_extra
 from crowdframe.io.header import N_HEAD_ROWS, find_layout, known_header
 from crowdframe.io.limits import MAX_SHEET_CELLS
 from crowdframe.io.request import Request, blaming, choose, counted
-from crowdframe.io.sheet import Sheet, empty_as_null, is_filled, stripped, under_header
+from crowdframe.io.sheet import Sheet, empty_as_null, is_filled, map_columns, stripped, under_header
 from crowdframe.io.sources import Part, read_member
 from crowdframe.tables.columns import LABELS_SYNONYMS
 
@@ -141,7 +141,7 @@ def write_workbook(table: pl.DataFrame, path: Path, name: str) -> None:
             f"{name} cannot hold {table.height:,} rows of {table.width:,} columns; a sheet ends at "
             f"{_MAX_ROWS - 1:,} by {_MAX_COLUMNS:,}. Write CSV or Parquet."
         )
-    columns = [_for_cells(column, name) for column in table]
+    columns = map_columns(table, lambda column: _for_cells(column, name))
     with (
         blaming(f"{name} cannot be written", xlsxwriter.exceptions.XlsxWriterException),
         xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as book,
@@ -150,7 +150,7 @@ def write_workbook(table: pl.DataFrame, path: Path, name: str) -> None:
         bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
         sheet.freeze_panes(1, 0)
         for position, column in enumerate(columns):
-            longest = column.head(1000).cast(pl.String).str.len_chars().to_list()
+            longest = column.alias("").head(1000).cast(pl.String).str.len_chars().to_list()
             width = max(len(column.name), *filter(None, longest), 6)
             sheet.set_column(position, position, min(width, 40) + 2)
             _write_text(sheet, 0, position, column.name, bold)
@@ -178,7 +178,7 @@ def _for_cells(column: pl.Series, name: str) -> pl.Series:
     column = column.cast(pl.String)
     if (column.str.len_chars() > _MAX_CHARACTERS).any():
         raise InputError(
-            f"{name} cannot hold the column {column.name!r}: a cell ends at {_MAX_CHARACTERS:,} "
-            "characters. Write CSV or Parquet."
+            f"{name} cannot hold a text of more than {_MAX_CHARACTERS:,} characters in a cell. "
+            "Write CSV or Parquet."
         )
     return column

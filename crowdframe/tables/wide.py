@@ -82,14 +82,11 @@ def worker_columns(names: Sequence[str], example: str, notes: list[str], option:
 
 def strangers(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
     """List the columns whose values have next to nothing in common with the others'."""
-    distinct = [
-        frame.get_column(name).cast(pl.String, strict=False).drop_nulls().unique()
-        for name in workers
-        if not frame.get_column(name).dtype.is_nested()
-    ]
+    columns = [column for column in map(frame.get_column, workers) if not column.dtype.is_nested()]
+    distinct = [c.alias("").drop_nulls().unique().cast(pl.String).alias(c.name) for c in columns]
     if len(distinct) < 2:
         return []
-    is_shared = pl.concat(distinct).str.replace(r"\.0$", "").is_duplicated().to_numpy()
+    is_shared = pl.concat(distinct).alias("").str.replace(r"\.0$", "").is_duplicated().to_numpy()
     ends = np.cumsum([len(values) for values in distinct])
     return [
         values.name
@@ -110,7 +107,7 @@ def stack_workers(
         raise InputError(f"{what} has a null {example} in row {row} (counting from 0). Fill it in.")
     rows, cells = [], []
     for name in workers:
-        column = as_ids(frame.get_column(name), what)
+        column = as_ids(frame.get_column(name), what).alias("")
         filled = (column != "").fill_null(False) if column.dtype == pl.String else ~column.is_null()
         rows.append(np.flatnonzero(filled.to_numpy()))
         cells.append(take(column, rows[-1]))

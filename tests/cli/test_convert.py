@@ -45,6 +45,14 @@ def test_gold_is_known_by_either_name_or_the_flag(convert):
     assert convert("t.gold.txt")[1] == convert("toloka.tsv --gold")[1] == "example,label\nt1,keep\n"
 
 
+def test_gold_may_share_the_column_names_given_for_the_labels(convert, capsys, tmp_path):
+    (tmp_path / "a.csv").write_text("worker,photo,verdict\nann,1,cat\n")
+    (tmp_path / "b.csv").write_text("photo,truth\n1,dog\n")
+    line = "aggregate a.csv --example photo --label verdict --gold b.csv --method majority_vote"
+    assert main(line.split()) == 0
+    assert capsys.readouterr().out.splitlines()[1].startswith("1,dog,")
+
+
 def test_arff_becomes_arffx_a_table_or_gold(convert):
     assert convert("quoted_sparse.arff a.arffx")[0] == 0
     lines = convert("a.arffx")[1].splitlines()

@@ -169,6 +169,13 @@ def test_a_wide_sheet_may_have_a_title_and_any_corner(saved, corner):
     assert cf.read_labels(path, format="wide").rows() == [(1, "p1", 1), (2, "p1", 1), (2, "p2", 0)]
 
 
+def test_a_wide_sheet_does_not_lose_its_first_row_to_a_missing_header(saved):
+    path = saved("1,a,b\n2,a,b\n")
+    with pytest.raises(cf.InputError, match="seems to have no header"):
+        cf.read_labels(path, format="wide")
+    assert cf.read_labels(path, format="wide", header=False).height == 4
+
+
 @pytest.mark.parametrize("header", ["id,ann,bob,seconds", "id,ann,ann,seconds"])
 def test_a_column_unlike_the_others_is_not_taken_for_a_worker(saved, header):
     path = saved(f"{header}\n1,a,a,12\n2,b,a,31\n3,b,b,9\n")

@@ -1,5 +1,6 @@
 """Delimited text, as people and programs save it."""
 
+import contextlib
 import io
 
 import polars as pl
@@ -133,15 +134,14 @@ def test_ceka_files_take_tabs_or_spaces(saved, content):
     assert labels.rows() == [("w", "a\\1", 0), ("v", "a\\1", 1)]
 
 
-@pytest.mark.filterwarnings("ignore:.*as a title")
 @pytest.mark.parametrize(
     ("title", "separator"), [("", ";"), ("# Exported: today\n", "\t"), ("id\ttruth\n", "\t")]
 )
 def test_ceka_files_that_went_through_a_spreadsheet(saved, title, separator):
     text = title.replace("\t", separator) + "".join(f"photo {i}{separator}cat\n" for i in range(3))
-    assert cf.read_gold(saved(text, "a.gold.txt")).rows() == [
-        (f"photo {i}", "cat") for i in range(3)
-    ]
+    with pytest.warns(cf.CrowdWarning, match="as a title") if title else contextlib.nullcontext():
+        gold = cf.read_gold(saved(text, "a.gold.txt"))
+    assert gold.rows() == [(f"photo {i}", "cat") for i in range(3)]
 
 
 def test_ceka_files_have_no_header_and_no_quoting(saved):
@@ -153,6 +153,17 @@ def test_other_columns_follow_and_columns_can_be_named(saved):
     path = saved("Who,Photo,Verdict,label,seconds\nann,e1,cat,old,12\n")
     labels = cf.read_labels(path, worker="who", example="Photo", label="Verdict")
     assert labels.to_dicts() == [{"worker": "ann", "example": "e1", "label": "cat", "seconds": 12}]
+
+
+def test_a_columns_name_is_never_a_pattern(saved):
+    path = saved("worker,example,label,^x$,*\n a,1,x, 1,2\n,,,,\nb,1,-1.0,,\n")
+    assert cf.read_labels(path, null_values=-1).rows() == [
+        ("a", 1, "x", 1, 2),
+        ("b", 1, None, None, None),
+    ]
+    assert cf.read_table(path).columns[3:] == ["^x$", "*"]
+    labels = cf.read_labels(saved("id,*,^a.*$\n1, a,a\n"), format="wide")
+    assert labels["worker"].to_list() == ["*", "^a.*$"]
 
 
 def test_the_header_can_be_denied_and_columns_named_by_number(saved):

@@ -31,6 +31,18 @@ def test_csv_keeps_even_a_row_of_nothing_but_padding(tmp_path, label):
     assert cf.read_labels(tmp_path / "a.csv").equals(labels)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "arff"])
+def test_any_name_of_a_column_can_be_written(tmp_path, suffix):
+    table = pl.DataFrame({"example": [0], "^a$": "x, y", "*": 1.5, "b,'c": 2})
+    if suffix == "arff":
+        cf.write_arff(table, None, tmp_path / "a.arff")
+        result = cf.read_arff(tmp_path / "a.arff")[0]
+    else:
+        cf.write_table(table, tmp_path / f"a.{suffix}")
+        result = cf.read_table(tmp_path / f"a.{suffix}")
+    assert result.to_dicts() == table.to_dicts()
+
+
 def test_a_response_file_says_what_it_has_no_room_for(tmp_path):
     labels = pl.DataFrame({"worker": "a b", "example": [1, 2], "label": [0, None], "seconds": 3})
     with pytest.warns(cf.CrowdWarning, match="'seconds'.*1 row with no label.*spaces"):

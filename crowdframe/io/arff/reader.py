@@ -66,7 +66,9 @@ def load_arff(source: Source, request: Request) -> Arff:
             attributes = file.attributes()
             position = _class_position(attributes, request.chosen.get("label"), part.name)
             cells = file.cells(attributes)
-            columns = list(map(file.typed, cells, attributes))
+            columns = [
+                file.typed(c, a).alias(a.name) for c, a in zip(cells, attributes, strict=True)
+            ]
         except ArffSyntaxError as error:
             raise InputError(f"{part.name}, line {file.line}: {error}.") from None
         ids = file.ids(cells.height)
@@ -74,7 +76,9 @@ def load_arff(source: Source, request: Request) -> Arff:
     gold = None
     if labels.dtype == pl.String and labels.null_count() < len(labels):
         # Typed with the declared values, so that the type does not hang on which of them occur.
-        typed = as_classes(pl.concat([labels, pl.Series(declared.values, dtype=pl.String)]))
+        typed = as_classes(
+            pl.concat([labels.alias(""), pl.Series(declared.values, dtype=pl.String)])
+        )
         gold = pl.DataFrame({"example": ids, "label": typed[: len(labels)]}).drop_nulls()
     features = pl.DataFrame([ids, *_clear_of_id(columns, request.notes)])
     return Arff(features, gold, declared.values)
@@ -154,8 +158,8 @@ class _File:
         """Split the rows. liac-arff is told that all is text, as it would round integers."""
         import arff
 
-        schema = {attribute.name: pl.String for attribute in attributes}
-        header = ["@relation r", *(f"@attribute a{i} string" for i in range(len(schema))), "@data"]
+        schema = {f"a{position}": pl.String for position in range(len(attributes))}
+        header = ["@relation r", *(f"@attribute {name} string" for name in schema), "@data"]
         lines = itertools.chain(header, self._rows(attributes))
         rows = iter(arff.load(lines, return_type=arff.DENSE_GEN)["data"])
         batches = [pl.DataFrame(schema=schema)]

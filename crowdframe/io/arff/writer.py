@@ -98,7 +98,7 @@ def dump_arff(
 
 def _attribute(column: pl.Series) -> tuple[str, pl.Series]:
     """Give a column's declared type and its cells."""
-    dtype = column.dtype
+    name, dtype, column = column.name, column.dtype, column.alias("")
     if dtype.is_integer():
         return "integer", column
     if dtype.is_numeric():
@@ -112,7 +112,7 @@ def _attribute(column: pl.Series) -> tuple[str, pl.Series]:
     if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null):
         return _nominal(column, column)
     raise InputError(
-        f"The column {column.name!r} of features has the type {dtype}, which ARFF cannot hold. "
+        f"The column {name!r} of features has the type {dtype}, which ARFF cannot hold. "
         "Cast it to numbers or text."
     )
 
