@@ -14,6 +14,7 @@ from crowdframe.tables.frames import Table
 
 _LOWER_IS_BETTER = ("log_loss", "ece", "seconds")
 _MOST_FREQUENCIES = 100
+_AT_RANDOM = "Responses are drawn at random from those given."
 
 
 @checks_options
@@ -75,7 +76,7 @@ def redundancy(
         domain=data["method"].unique(maintain_order=True).to_list(), range=style.PALETTE
     )
     across = style.axis(
-        "Responses an example", values=steps, format="d", grid=False, labelOverlap=True
+        "Responses for each example", values=steps, format="d", grid=False, labelOverlap=True
     )
     chart = (
         alt.Chart(data)
@@ -91,7 +92,7 @@ def redundancy(
             tooltip=["method:N", "responses:Q", alt.Tooltip("accuracy:Q", format=".1%")],
         )
     )
-    note = f"Fitted on {100 * share_used:.2g}% of the examples." if share_used < 1 else ""
+    note = f"Fitted on {100 * share_used:.2g}% of the examples." if share_used < 1 else _AT_RANDOM
     return style.finished(chart, "What more responses buy", note)
 
 

@@ -13,7 +13,7 @@ Chart: TypeAlias = Any
 
 WIDTH, HEIGHT = 420, 220
 BLUE, ORANGE, GREY, INK, MUTED = "#2563a8", "#c8541a", "#9aa3ad", "#1d2733", "#5a6573"
-PALETTE = [BLUE, ORANGE, "#2e8b6a", "#8a5bb0", "#b08a12", MUTED]
+PALETTE = [BLUE, GREY, "#2e8b6a", ORANGE, "#8a5bb0", "#b08a12"]
 BREAK = "\u200b"
 """Follows each ``<``: Altair puts data into a page's script as it is, where a tag would end it."""
 _LONGEST_NAME = 120
