@@ -35,10 +35,11 @@ def replacing(path: FilePath) -> Iterator[Path]:
     given = as_path(path)
     if given.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(given))
-    if given.exists() and not given.is_file():
+    is_stream = given.as_posix().startswith(("/dev/std", "/dev/fd/"))  # Even if sent to a file.
+    if is_stream or (given.exists() and not given.is_file()):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, given.name)
-            with Path(folder, given.name).open("rb") as finished, given.open("wb") as device:
+            with Path(folder, given.name).open("rb") as finished, given.open("ab") as device:
                 shutil.copyfileobj(finished, device)
         return
     target = Path(os.path.realpath(given))

@@ -16,7 +16,7 @@ from crowdframe.io.platforms import Export, platform_of
 from crowdframe.io.request import Request, blaming, option
 from crowdframe.io.sheet import Sheet, with_nulls
 from crowdframe.io.sources import Part, Source, parts, source_name
-from crowdframe.io.values import as_classes, as_file_ids, as_integers, as_measures
+from crowdframe.io.values import as_classes, as_file_ids, as_integers, as_measures, distinct_labels
 from crowdframe.io.wide import wide_table
 from crowdframe.io.workbook import is_workbook, read_workbook
 
@@ -125,7 +125,7 @@ def _tidied(sheets: Sequence[Sheet], request: Request) -> pl.DataFrame:
 def _tidied_classes(column: pl.Series, is_typed: bool, notes: list[str]) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    distinct = column.unique()
+    distinct = distinct_labels(column)
     if not is_typed:
         column, distinct = as_classes(column, distinct), as_classes(distinct).unique()
     slips.check_spellings(column, notes, distinct)

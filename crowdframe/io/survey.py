@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crowdframe.io.limits import Bytes
 
-_CHUNK = 1 << 17  # Small enough to stay in the processor's cache through every test.
+_CHUNK = 1 << 18  # Small enough to stay in the processor's cache through every test.
 _QUOTE, _CR, _LF = b'"\r\n'
 _ASCII_PADDING = b"\0\x1a"
 _WIDE_PADDING = b"\xc2\xe2\xe3\xef"  # The first bytes, in UTF-8, of the padding beyond ASCII.

@@ -40,6 +40,19 @@ def _written_length(column: pl.Series) -> int:
     return total
 
 
+def distinct_labels(column: pl.Series) -> pl.Series:
+    """List a column's values. Comparing with a few known classes is quicker than hashing."""
+    known = column.head(1000).drop_nulls().unique()
+
+    def others(rows: slice) -> pl.Series:
+        block = column[rows]
+        if len(known) <= 5 and sum((block == label).sum() for label in known) == block.count():
+            return known
+        return block.drop_nulls().unique()
+
+    return pl.concat([known, *run_all(others, blocks(len(column)))]).unique()
+
+
 def as_integers(column: pl.Series) -> pl.Series:
     """Turn text into integers if every value reads back the same, so that ``007`` stays text."""
     if column.dtype != pl.String or column.null_count() == len(column):
@@ -92,7 +105,7 @@ def as_classes(column: pl.Series, distinct: pl.Series | None = None) -> pl.Serie
     """Type a column of labels. Pass its ``distinct`` values if they are at hand."""
     if column.dtype != pl.String:
         return column
-    distinct = column.unique() if distinct is None else distinct
+    distinct = distinct_labels(column) if distinct is None else distinct
     return as_integers(respelled(column, distinct, lambda label: whole_number(composed(label))))
 
 

@@ -295,6 +295,6 @@ def test_a_large_file_is_checked_to_its_end(tmp_path, quote_style):
     labels.write_csv(path, quote_style=quote_style, line_terminator="\r\n")
     assert cf.read_labels(path).equals(labels)
     with path.open("ab") as file:
-        file.write(b"03,PHOTO_of_3,c\r\n0,photo_of_0,c\r\n")
-    with pytest.warns(cf.CrowdWarning, match="'PHOTO_of_3', 'photo_of_3'.*1 repeat"):
-        assert cf.read_labels(path).row(n) == ("03", "PHOTO_of_3", "c")
+        file.write(b"03,PHOTO_of_3,C\r\n0,photo_of_0,c\r\n")
+    with pytest.warns(cf.CrowdWarning, match="'PHOTO_of_3', 'photo_of_3'.*'C', 'c'.*1 repeat"):
+        assert cf.read_labels(path).row(n) == ("03", "PHOTO_of_3", "C")
