@@ -1,23 +1,147 @@
-"""True labels, honest confidence and worker quality from noisy crowd labels."""
+"""True labels, honest confidence and worker quality from noisy crowd labels.
+
+>>> import crowdframe as cf
+>>> crowd = cf.simulate.crowd(500, 20, per_example=5, quality=0.85)
+>>> consensus = cf.aggregate(crowd.labels)
+>>> consensus.columns
+['example', 'label', 'confidence', 'tied']
+>>> cf.evaluate(consensus, crowd.gold)["accuracy"].item() > 0.95
+True
+"""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from crowdframe import simulate
+from crowdframe.analysis import (
+    agreement,
+    compare,
+    confusion,
+    evaluate,
+    evaluate_classes,
+    review_queue,
+    worker_pairs,
+    worker_quality,
+)
+from crowdframe.analysis.calibration import calibrate
+from crowdframe.errors import CrowdWarning, InputError
+from crowdframe.inference import (
+    METHODS,
+    Inference,
+    aggregate,
+    auto,
+    awmv,
+    bwa,
+    dawid_skene,
+    ebcc,
+    gal_dawid_skene,
+    glad,
+    gtic,
+    ibcc,
+    infer,
+    iwmv,
+    kos,
+    mace,
+    majority_vote,
+    plat,
+    raykar,
+    zencrowd,
+)
+from crowdframe.io import (
+    read_arff,
+    read_dataset,
+    read_gold,
+    read_labels,
+    read_table,
+    write_arff,
+    write_dataset,
+    write_gold,
+    write_labels,
+    write_table,
+)
+from crowdframe.tables.combining import combine
+from crowdframe.tables.dataset import Dataset
+from crowdframe.tables.responses import drop_repeats, summarize
+from crowdframe.tables.rules import as_labels
+from crowdframe.tables.sampling import folds, sample_labels, select_examples, shuffle, split
+from crowdframe.tables.wide import from_wide, to_wide
+
+if TYPE_CHECKING:
+    from crowdframe import distributed as distributed
+    from crowdframe import learn as learn
+    from crowdframe import noise as noise
+    from crowdframe import plot as plot
+    from crowdframe.report import write_report as write_report
 
 __version__ = "0.1.0"
-_HOMES = (
-    "errors", "tables.rules", "tables.responses", "tables.dataset", "tables.wide",
-    "tables.sampling", "io", "inference", "analysis", "analysis.calibration", "report",
-)  # fmt: skip
+__all__ = [
+    "METHODS",
+    "CrowdWarning",
+    "Dataset",
+    "Inference",
+    "InputError",
+    "aggregate",
+    "agreement",
+    "as_labels",
+    "auto",
+    "awmv",
+    "bwa",
+    "calibrate",
+    "combine",
+    "compare",
+    "confusion",
+    "dawid_skene",
+    "drop_repeats",
+    "ebcc",
+    "evaluate",
+    "evaluate_classes",
+    "folds",
+    "from_wide",
+    "gal_dawid_skene",
+    "glad",
+    "gtic",
+    "ibcc",
+    "infer",
+    "iwmv",
+    "kos",
+    "mace",
+    "majority_vote",
+    "plat",
+    "raykar",
+    "read_arff",
+    "read_dataset",
+    "read_gold",
+    "read_labels",
+    "read_table",
+    "review_queue",
+    "sample_labels",
+    "select_examples",
+    "shuffle",
+    "simulate",
+    "split",
+    "summarize",
+    "to_wide",
+    "worker_pairs",
+    "worker_quality",
+    "write_arff",
+    "write_dataset",
+    "write_gold",
+    "write_labels",
+    "write_table",
+    "zencrowd",
+]
+
+# These load on first use, so that importing crowdframe imports no scikit-learn, Altair or Dask.
+_LAZY_MODULES = ("distributed", "learn", "noise", "plot")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("simulate", "learn", "noise", "plot", "distributed"):
+    if name in _LAZY_MODULES:
         return importlib.import_module(f"crowdframe.{name}")
-    for home in () if name.startswith("_") else _HOMES:
-        try:
-            found = getattr(importlib.import_module(f"crowdframe.{home}"), name)
-        except (ModuleNotFoundError, AttributeError):
-            continue
-        if not isinstance(found, type(importlib)):
-            return found
+    if name == "write_report":
+        return importlib.import_module("crowdframe.report").write_report
     raise AttributeError(f"module 'crowdframe' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_LAZY_MODULES, "write_report", "__version__"])

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from crowdframe import __version__
+from crowdframe.cli.compiling import announce_compiling
 from crowdframe.errors import CrowdWarning, InputError
 
 COMMANDS = {
@@ -60,7 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", CrowdWarning)
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             args = _parser(argv).parse_args(argv)
-            args.run(args)
+            with announce_compiling():
+                args.run(args)
             sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough; keep Python's last flush quiet too.

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -44,6 +46,17 @@ class Model:
         return estimates
 
 
+class Examples(Protocol):
+    """What decoding needs of a crowd, or of a cluster's shard of one."""
+
+    @property
+    def example_ids(self) -> Ids: ...
+    @property
+    def all_gold(self) -> Array: ...
+    @property
+    def classes(self) -> pl.Series: ...
+
+
 def _keep_only(block: Block, names: tuple[str, ...]) -> None:
     for name in set(block.state) - set(names):
         del block.state[name]
@@ -76,9 +89,10 @@ def decisions(block: Block, classes: pl.Series, estimates: Estimates, seed: int)
 
 
 def consensus_table(
-    ids: Ids, all_gold: Array, classes: pl.Series, decided: list[Array], own_names: tuple[str, ...]
+    crowd: Examples, decided: list[Array], own_names: tuple[str, ...]
 ) -> pl.DataFrame:
     """Decode ``decisions``. An example without a response gets its gold label, or null."""
+    ids, all_gold, classes = crowd.example_ids, crowd.all_gold, crowd.classes
     codes, confidence, tied, *own = decided
     if ids.rows is not None:
         codes = np.where(all_gold >= 0, all_gold, ids.spread(codes, -1))
@@ -94,9 +108,8 @@ def consensus_table(
     )
 
 
-def probability_table(
-    ids: Ids, all_gold: Array, classes: pl.Series, blocks: list[Block]
-) -> pl.DataFrame:
+def probability_table(crowd: Examples, blocks: list[Block]) -> pl.DataFrame:
+    ids, all_gold, classes = crowd.example_ids, crowd.all_gold, crowd.classes
     parts, first = [], 0
     for block in blocks:
         entries = Scores.of(block.state[POSTERIOR])
@@ -130,16 +143,19 @@ class Fitted:
         run = LocalRun.of(crowd, seed)
         return cls(model, crowd, run, model.solve(run))
 
+    def consensus(self) -> pl.DataFrame:
+        crowd, estimates = self.crowd, self.estimates
+        decide = partial(decisions, classes=crowd.classes, estimates=estimates, seed=self.run.seed)
+        parts = run_all(decide, self.run.blocks)
+        decided = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        return consensus_table(crowd, decided, estimates.example_columns)
+
     def build(self, name: str) -> pl.DataFrame | None:
-        crowd, run, estimates = self.crowd, self.run, self.estimates
-        examples = crowd.example_ids, crowd.all_gold, crowd.classes
         if name == "consensus":
-            parts = run_all(lambda b: decisions(b, crowd.classes, estimates, run.seed), run.blocks)
-            decided = [np.concatenate(column) for column in zip(*parts, strict=True)]
-            return consensus_table(*examples, decided, estimates.example_columns)
+            return self.consensus()
         if name == "probabilities":
-            return probability_table(*examples, run.blocks)
-        return summary_table(name, run, estimates, crowd.worker_ids)
+            return probability_table(self.crowd, self.run.blocks)
+        return summary_table(name, self.run, self.estimates, self.crowd.worker_ids)
 
 
 def summary_table(name: str, run: Run, estimates: Estimates, workers: Ids) -> pl.DataFrame | None:

@@ -1,7 +1,7 @@
 """What a method returns."""
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
@@ -35,7 +35,9 @@ class Inference:
     """Whether the last round changed no probability by more than ``tol``."""
     threshold: float | None
     """PLAT's and AWMV's threshold on the share of positive responses; otherwise None."""
-    _tables: Tables = field(repr=False)
+    _tables: Tables
+    _local: bool = True
+    """False where the consensus may be too large to read for a summary."""
 
     def _table(self, name: str) -> pl.DataFrame:
         table = self._tables.build(name)
@@ -78,19 +80,18 @@ class Inference:
         return self._tables.build("frequencies")
 
     def _summary(self) -> list[tuple[str, str]]:
-        consensus, workers = self.consensus, self.workers
+        n_labels, n_workers = self.workers["n_labels"].sum(), self.workers["worker"].n_unique()
         lines = [
-            (
-                "data",
-                f"{workers['n_labels'].sum():,} responses, {consensus.height:,} examples, "
-                f"{workers['worker'].n_unique():,} workers",
-            ),
+            ("responses", f"{n_labels:,} from {n_workers:,} workers"),
             ("classes", listing(self.classes["label"].unique(maintain_order=True), 6)),
         ]
-        confidence = consensus["confidence"].drop_nulls().to_numpy()
-        if len(confidence):
-            unsure = f"{(confidence < 0.8).sum():,} under 0.8, {consensus['tied'].sum():,} tied"
-            lines.append(("confidence", f"mean {confidence.mean():.3f}; {unsure}"))
+        if self._local:
+            lines.append(
+                ("examples", f"{self.consensus.height:,}, {self.consensus['tied'].sum():,} tied")
+            )
+            if len(confidence := self.consensus["confidence"].drop_nulls().to_numpy()):
+                unsure = f"{(confidence < 0.8).sum():,} under 0.8"
+                lines.append(("confidence", f"mean {confidence.mean():.3f}, {unsure}"))
         if self.members is not None and self.members.columns[0] == "member":
             weights = self.members.select("member", "weight").rows()
             lines.append(("members", ", ".join(f"{name} {weight:.2f}" for name, weight in weights)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, check_number
+from crowdframe.errors import InputError, check_number, listing
 from crowdframe.inference.blocks import Run
 from crowdframe.inference.fitted import Estimates, Fitted, Model
 from crowdframe.inference.result import Inference
@@ -71,8 +71,11 @@ def _solve_groups(
     if frame.is_empty():
         return FittedGroups(groups, [Fitted.of(model, encode(frame), seed)])
     parts = groups.split(frame)
-    golds = [None] * len(parts) if gold is None else split_gold(gold, groups, parts)
-    histories = [None] * len(parts) if history is None else _split_history(history, groups, parts)
+    nothing = [None] * len(parts)
+    golds = nothing if gold is None else split_gold(gold, groups, _distinct(parts, "example"))
+    histories = (
+        nothing if history is None else _split_history(history, groups, _distinct(parts, "worker"))
+    )
     fitted = []
     for index, tables in enumerate(zip(parts, golds, histories, strict=True)):
         try:
@@ -82,40 +85,47 @@ def _solve_groups(
     return FittedGroups(groups, fitted)
 
 
-def split_gold(gold: Table, groups: Groups, parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """Give each group the gold of its own examples."""
+def _distinct(parts: list[pl.DataFrame], role: str) -> list[pl.Series]:
+    return [dense_codes(part[role])[1] for part in parts]
+
+
+def split_gold(gold: Table, groups: Groups, examples: list[pl.Series]) -> list[pl.DataFrame]:
+    """Give each group the gold of its own ``examples``."""
     by = groups.keys.columns
+    if groups.keys.is_empty():
+        return [example_labels(gold, "gold").clear()]
     if set(by) <= set(column_names(gold, "gold")):
-        return _matched(groups.split(example_labels(gold, "gold", by)), parts, "example", "gold")
-    frame = example_labels(gold, "gold")
-    examples = pl.concat([dense_codes(part["example"])[1] for part in parts])
-    if len(dense_codes(examples)[1]) < len(examples):
+        return _matched(_split(example_labels(gold, "gold", by), groups, "gold"), examples, "gold")
+    every = pl.concat(examples)
+    if len(dense_codes(every)[1]) < len(every):
         raise InputError(
-            f"gold does not say which group each label is for, and examples occur in several. "
-            f"Add the column {', '.join(map(repr, by))} to gold."
+            "gold does not say which group each label is for, and examples occur in several. "
+            f"Add the column {listing(by)} to gold."
         )
-    return _matched([frame] * len(parts), parts, "example", "gold")
+    return _matched([example_labels(gold, "gold")] * len(examples), examples, "gold")
 
 
-def _split_history(history: Table, groups: Groups, parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
+def _split_history(history: Table, groups: Groups, workers: list[pl.Series]) -> list[pl.DataFrame]:
     """Give each group its own history, or all the same where it has no ``by`` columns."""
     by, frame = groups.keys.columns, confusion_table(history)
     if set(by) <= set(column_names(history, "history")):
-        own = groups.split(frame.hstack(to_frame(history, "history", by)))
-        return _matched(own, parts, "worker", "history")
-    return _matched([frame] * len(parts), parts, "worker", "history")
+        frame = frame.hstack(to_frame(history, "history", by))
+        return _matched(_split(frame, groups, "history"), workers, "history")
+    return _matched([frame] * len(workers), workers, "history")
 
 
-def _matched(
-    extras: list[pl.DataFrame], parts: list[pl.DataFrame], role: str, what: str
-) -> list[pl.DataFrame]:
+def _split(table: pl.DataFrame, groups: Groups, what: str) -> list[pl.DataFrame]:
+    parts = groups.split(table)
+    if table.height and not any(part.height for part in parts):
+        raise InputError(f"{what} and labels share no group; labels starts with {groups.name(0)}.")
+    return parts
+
+
+def _matched(tables: list[pl.DataFrame], known: list[pl.Series], what: str) -> list[pl.DataFrame]:
     """Keep the rows whose id is in their group. One group may share no id, but not all."""
-    known = [dense_codes(part[role])[1] for part in parts]
-    kept = [
-        take_rows(extra, np.flatnonzero(positions(extra[role], ids) >= 0))
-        for extra, ids in zip(extras, known, strict=True)
-    ]
+    pairs = list(zip(tables, known, strict=True))
+    kept = [take_rows(t, np.flatnonzero(positions(t[ids.name], ids) >= 0)) for t, ids in pairs]
     if not any(table.height for table in kept):
-        for extra, ids in zip(extras, known, strict=True):
-            shared_positions(extra[role], ids, what, "labels")
+        for table, ids in pairs:
+            shared_positions(table[ids.name], ids, what, "labels")
     return kept

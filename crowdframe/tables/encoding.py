@@ -101,8 +101,8 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
     """Check the tables and encode them. The result does not depend on the order of rows."""
     frame = labels_table(labels)
     answered = frame["label"].is_not_null().to_numpy() if frame["label"].has_nulls() else None
-    examples, example_ids = _encode_ids(frame["example"], answered)
-    workers, worker_ids = _encode_ids(frame["worker"], answered)
+    examples, example_ids = encode_ids(frame["example"], answered)
+    workers, worker_ids = encode_ids(frame["worker"], answered)
     responses, given = dense_codes(frame["label"].drop_nulls())
 
     known = None if gold is None else known_gold(gold)
@@ -121,7 +121,7 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
         worker_ids,
         classes,
         all_gold,
-        None if earlier is None else encode_history(earlier, worker_ids.coded, classes),
+        None if earlier is None else encode_history(earlier, worker_ids, classes),
     )
 
 
@@ -157,9 +157,11 @@ def class_codes(labels: pl.Series, classes: pl.Series) -> Array:
     return positions(cast_like(labels, classes.dtype), classes)
 
 
-def encode_history(history: pl.DataFrame, workers: pl.Series, classes: pl.Series) -> History:
+def encode_history(history: pl.DataFrame, workers: Ids, classes: pl.Series) -> History:
     """Keep the counts of the present workers, in an order that does not depend on the rows'."""
-    codes = shared_positions(history["worker"], workers, "history", "labels")
+    codes = shared_positions(history["worker"], workers.all, "history", "labels")
+    if workers.rows is not None:
+        codes = positions(history["worker"], workers.coded)
     columns = (
         codes,
         class_codes(history["true_label"], classes),
@@ -171,7 +173,8 @@ def encode_history(history: pl.DataFrame, workers: pl.Series, classes: pl.Series
     return History(*(column[order] for column in columns))
 
 
-def _encode_ids(column: pl.Series, answered: Array | None) -> tuple[Array, Ids]:
+def encode_ids(column: pl.Series, answered: Array | None) -> tuple[Array, Ids]:
+    """Code the ids of the rows that are ``answered``, which is None if all are."""
     codes, ids = dense_codes(column)
     if answered is None:
         return codes, Ids(ids)

@@ -1,0 +1,5 @@
+"""The library's own sweeps on a Dask cluster, for data that one machine cannot hold."""
+
+from crowdframe.distributed.job import METHODS, aggregate_to
+
+__all__ = ["METHODS", "aggregate_to"]

@@ -1,0 +1,115 @@
+"""A run whose blocks lie on a Dask cluster."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from typing import Any
+from uuid import uuid4
+
+from crowdframe.distributed.shards import advance
+from crowdframe.errors import InputError, import_extra
+from crowdframe.inference.blocks import Block, Run, add_up
+from crowdframe.inference.memory import memory_limit
+
+_FAN_IN = 16
+
+
+@contextmanager
+def connect(client: Any) -> Iterator[Any]:
+    """Yield a client: the caller's, one for their address, or one for a new local cluster."""
+    for module in ("distributed", "pandas", "pyarrow"):
+        import_extra(module, "dask", "Running on a cluster")
+    from distributed import KilledWorker
+
+    try:
+        with _open(client) as opened:
+            yield opened
+    except KilledWorker as error:
+        raise ChildProcessError(
+            "The cluster's workers kept dying on one task, most often for lack of memory. "
+            "Give them more, or ask for more partitions."
+        ) from error
+
+
+@contextmanager
+def _open(client: Any) -> Iterator[Any]:
+    from distributed import Client, LocalCluster
+
+    if isinstance(client, Client):
+        yield client
+    elif isinstance(client, str):
+        try:
+            own = Client(client, set_as_default=False)
+        except ValueError as error:
+            raise InputError(f"{client!r} is not a scheduler's address: {error}") from None
+        with own:
+            yield own
+    elif client is None:
+        # Dask's defaults open a dashboard on every interface; these keep to loopback.
+        with (
+            tempfile.TemporaryDirectory(prefix="crowdframe-", ignore_cleanup_errors=True) as spill,
+            LocalCluster(
+                processes=True,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                local_directory=spill,
+                silence_logs=logging.ERROR,
+            ) as cluster,
+            Client(cluster, set_as_default=False) as own,
+        ):
+            yield own
+    else:
+        raise InputError(
+            f"client must be a Dask Client or a scheduler's address, not {type(client).__name__}."
+        )
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+def publish(client: Any, value: Any) -> Any:
+    """Send a value once, as a task: Dask can rebuild that when lost, unlike scattered data."""
+    return client.submit(partial(_identity, value), key=f"parameters-{uuid4().hex}")
+
+
+def reduce(client: Any, combine: Callable[[Sequence[Any]], Any], futures: Sequence[Any]) -> Any:
+    """Combine results in order on the cluster, so that only their total reaches the client."""
+    while len(futures) > 1:
+        groups = [list(futures[i : i + _FAN_IN]) for i in range(0, len(futures), _FAN_IN)]
+        futures = client.map(combine, groups, pure=False)
+    return futures[0].result()
+
+
+def _with_block(step: Callable[..., Any], args: tuple[Any, ...], kwargs: Any, block: Block) -> Any:
+    return step(block, *args, **kwargs)
+
+
+@dataclass(kw_only=True)
+class ClusterRun(Run):
+    """Each step is a task a shard, which takes the shard's last state and gives the next."""
+
+    client: Any
+    shards: list[Any]
+    states: list[Any]
+    largest_shard: int
+
+    def sum(self, step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        call = publish(self.client, partial(_with_block, step, args, kwargs))
+        self.states = self.client.map(advance, self.shards, self.states, step=call, pure=False)
+        return reduce(self.client, add_up, self.client.map(itemgetter(1), self.states, pure=False))
+
+    def memory_needed(self, floats_an_example: float, floats_a_worker: float) -> float:
+        return 8.0 * (
+            2 * self.largest_shard * floats_an_example + 8 * self.n_workers * floats_a_worker
+        )
+
+    def memory_limit(self) -> float:
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        return min([memory_limit(), *(worker["memory_limit"] or math.inf for worker in workers)])

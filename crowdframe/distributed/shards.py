@@ -1,0 +1,115 @@
+"""One partition of the examples, as it lies on a worker of the cluster."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdframe.inference.blocks import Block
+from crowdframe.inference.fitted import Estimates, consensus_table, decisions, probability_table
+from crowdframe.kernels.grouping import group_by_example
+from crowdframe.kernels.jit import Array
+from crowdframe.tables.encoding import Ids, class_codes, encode_ids
+from crowdframe.tables.ids import cast_like, positions
+
+State = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every shard needs to know of the whole."""
+
+    example_type: pl.DataType
+    n_workers: int
+    classes: pl.Series
+    gold: pl.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A block, with what it takes to turn its results back into tables."""
+
+    block: Block
+    example_ids: Ids
+    all_gold: Array
+    classes: pl.Series
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this what to spill to disk."""
+        arrays = (*self.block.responses, self.all_gold)
+        return sum(array.nbytes for array in arrays) + int(self.example_ids.all.estimated_size())
+
+
+def make_shard(partition: Any, setting: Setting) -> Shard:
+    """Encode a shuffled pandas table, as ``tables.encoding.encode`` does a whole one."""
+    workers, labels = (partition[name].to_numpy() for name in ("worker", "label"))
+    answered = labels >= 0
+    ids = cast_like(pl.from_pandas(partition["example"]), setting.example_type)
+    examples, example_ids = encode_ids(ids, None if answered.all() else answered)
+    all_gold = np.full(len(example_ids.all), -1, np.int32)
+    if setting.gold is not None:
+        rows = positions(setting.gold["example"], example_ids.all)
+        all_gold[rows[rows >= 0]] = class_codes(setting.gold["label"], setting.classes)[rows >= 0]
+    codes = (column[answered].astype(np.uint32) for column in (workers, labels))
+    block = Block(
+        *group_by_example(examples, next(codes), next(codes), len(example_ids.coded)),
+        all_gold if example_ids.rows is None else all_gold[example_ids.rows],
+        example_ids.coded,
+        setting.n_workers,
+        max(len(setting.classes), 1),
+    )
+    return Shard(block, example_ids, all_gold, setting.classes)
+
+
+def measure(shard: Shard) -> tuple[int, int, int]:
+    """A shard's examples with a response, its responses, and its examples with gold."""
+    return shard.block.n_examples, len(shard.block.labels), int((shard.all_gold >= 0).sum())
+
+
+def advance(
+    shard: Shard, earlier: tuple[State, Any], step: Callable[[Block], Any]
+) -> tuple[State, Any]:
+    """Run a step; return the new state and the step's statistics.
+
+    It works on a copy of the state, because Dask may run it again after losing a worker.
+    """
+    block = replace(shard.block, state={name: _copy(value) for name, value in earlier[0].items()})
+    statistics = step(block)
+    return block.state, statistics
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, tuple):
+        parts = map(_copy, value)
+        return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+    return value.copy()
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Where the shards write their results, and how they choose the labels."""
+
+    consensus: Path
+    probabilities: Path | None
+    estimates: Estimates
+    seed: int
+
+
+def write_part(shard: Shard, last: tuple[State, Any], index: int, delivery: Delivery) -> None:
+    """Write a shard's consensus, sorted by example, and its probabilities if they are wanted."""
+    block, estimates = replace(shard.block, state=last[0]), delivery.estimates
+    decided = decisions(block, shard.classes, estimates, delivery.seed)
+    _write(consensus_table(shard, decided, estimates.example_columns), delivery.consensus, index)
+    if delivery.probabilities is not None:
+        _write(probability_table(shard, [block]), delivery.probabilities, index)
+
+
+def _write(table: pl.DataFrame, folder: Path, index: int) -> None:
+    # A worker that is killed while writing must not leave a part that looks whole.
+    unfinished = folder / f".{index}-{os.urandom(4).hex()}.tmp"
+    table.write_parquet(unfinished)
+    unfinished.replace(folder / f"part-{index:05}.parquet")

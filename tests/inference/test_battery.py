@@ -1,0 +1,255 @@
+"""The rules that every method obeys. A method joins by being registered in METHODS."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import crowdframe as cf
+from crowdframe.inference import blocks
+from crowdframe.inference.registry import TWO_CLASS, takes
+from tests.strategies import ID_TYPES, IDS, integer_labels, retyped, table
+
+TABLES = ("consensus", "probabilities", "workers", "classes", "trace")
+every_method = pytest.mark.parametrize("method", cf.METHODS)
+iterative = pytest.mark.parametrize("method", [m for m in cf.METHODS if takes(m, "max_iter")])
+
+
+def labels_for(method, **options):
+    return integer_labels(n_classes=2 if method in TWO_CLASS else 3, **options)
+
+
+def infer(labels, method, **options):
+    """A few rounds show the rules as well as many, and amplify rounding less."""
+    rounds = {"max_iter": 4} if takes(method, "max_iter") else {}
+    return cf.infer(labels, method, **(rounds | options))
+
+
+def as_integers(frame):
+    ids = [name for name in ("worker", "example", "label") if name in frame.columns]
+    return frame.cast(dict.fromkeys(ids, pl.String)).cast(dict.fromkeys(ids, pl.Int64)).sort(ids)
+
+
+def assert_sound(fit, labels):
+    for name in TABLES:
+        for column in getattr(fit, name):
+            assert not column.dtype.is_float() or column.drop_nulls().is_finite().all(), name
+    consensus, probabilities = fit.consensus, fit.probabilities
+    assert consensus.columns[:4] == ["example", "label", "confidence", "tied"]
+    assert consensus["example"].equals(labels["example"].unique().sort(), check_dtypes=True)
+    assert consensus["label"].dtype == probabilities["label"].dtype == labels["label"].dtype
+    assert fit.workers["worker"].equals(labels["worker"].unique().sort(), check_dtypes=True)
+    assert fit.workers["n_labels"].sum() == labels["label"].count()
+
+    totals = probabilities.group_by("example").agg(
+        pl.col("probability").sum(), best=pl.max("probability")
+    )
+    assert totals["probability"].to_list() == pytest.approx([1] * totals.height)
+    assert probabilities["probability"].is_between(0, 1).all()
+    chosen = consensus.join(probabilities, on=["example", "label"]).join(totals, on="example")
+    assert chosen.height == totals.height == consensus["label"].count()
+    assert chosen["confidence"].equals(chosen["probability"])
+    assert chosen["confidence"].to_list() == pytest.approx(chosen["best"].to_list(), abs=1e-8)
+
+
+@every_method
+@given(data=st.data())
+def test_results_are_sound_and_the_input_is_untouched(method, data):
+    labels = data.draw(labels_for(method).flatmap(retyped))
+    before = labels.rows()
+
+    fit = infer(labels, method)
+
+    assert_sound(fit, labels)
+    answered = set(labels.drop_nulls()["example"])
+    assert set(fit.consensus.drop_nulls(["label", "confidence"])["example"]) == answered
+    assert labels.rows() == before
+
+
+@every_method
+@given(data=st.data())
+def test_row_order_changes_not_a_bit(method, data):
+    labels = data.draw(labels_for(method))
+    shuffled = table(data.draw(st.permutations(labels.rows())))
+    first, second = infer(labels, method), infer(shuffled, method)
+    for name in TABLES:
+        assert getattr(first, name).equals(getattr(second, name))
+
+
+@every_method
+@given(data=st.data())
+def test_id_types_change_nothing_but_rounding(method, data):
+    labels = data.draw(labels_for(method))
+    typed = data.draw(retyped(labels))
+    if method == "gtic":  # One of its features is about the classes' order, which an Enum sets.
+        typed = typed.with_columns(
+            labels["label"].cast(pl.String).cast(data.draw(st.sampled_from(ID_TYPES[:-1])))
+        )
+    assert_frame_equal(
+        as_integers(infer(typed, method).consensus), infer(labels, method).consensus, abs_tol=1e-7
+    )
+
+
+@every_method
+@given(data=st.data())
+def test_renaming_workers_changes_nothing_but_rounding(method, data):
+    labels = data.draw(labels_for(method))
+    names = dict(zip(IDS, data.draw(st.permutations(IDS)), strict=True))
+    renamed = labels.with_columns(pl.col("worker").replace(names))
+    assert_frame_equal(
+        infer(renamed, method).consensus, infer(labels, method).consensus, abs_tol=1e-7
+    )
+
+
+@every_method
+def test_threads_change_not_a_bit_and_blocks_only_rounding(method, monkeypatch):
+    labels = cf.simulate.crowd(2000, 12, per_example=4, spread=0.2, difficulty=0.2).labels
+    whole = infer(labels, method)
+    monkeypatch.setattr(blocks, "_RESPONSES_A_BLOCK", 500)
+    fits = []
+    for n_threads in ("1", "5"):
+        monkeypatch.setenv("CROWDFRAME_THREADS", n_threads)
+        fit = infer(labels, method)
+        assert len(fit._tables.run.blocks) == 16
+        fits.append([getattr(fit, name) for name in TABLES])
+    for name, one, many in zip(TABLES, *fits, strict=True):
+        assert one.equals(many)
+        assert_frame_equal(one, getattr(whole, name), abs_tol=1e-9)
+
+
+@every_method
+@given(data=st.data())
+def test_unanimous_data_comes_back(method, data):
+    labels = data.draw(labels_for(method, nulls=False))
+    labels = labels.with_columns(pl.col("label").first().over("example"))
+    consensus = cf.aggregate(labels, method)
+    assert consensus.select("example", "label").equals(
+        labels.select("example", "label").unique().sort("example")
+    )
+    assert not consensus["tied"].any()
+
+
+@every_method
+@pytest.mark.parametrize("n_workers", [1, 3, 200])
+@pytest.mark.parametrize("common", [0, 1])
+def test_a_rare_class_survives_one_response_an_example(method, n_workers, common):
+    rows = [
+        (example % n_workers, example, common if example else 1 - common) for example in range(200)
+    ]
+    assert cf.aggregate(table(rows), method)["label"].to_list() == [label for *_, label in rows]
+
+
+@every_method
+@given(data=st.data())
+def test_gold_is_kept(method, data):
+    labels = data.draw(labels_for(method, min_size=1))
+    examples = st.sampled_from(labels["example"].to_list())
+    known = data.draw(st.dictionaries(examples, st.integers(0, 1), min_size=1))
+    gold = pl.DataFrame({"example": [*known, 500], "label": [*known.values(), None]})
+
+    fit = infer(labels, method, gold=gold.cast(pl.String))
+
+    assert_sound(fit, labels)
+    kept = fit.consensus.filter(pl.col("example").is_in(list(known)))
+    assert kept.select("example", "label", "confidence", "tied").rows() == [
+        (example, label, 1.0, False) for example, label in sorted(known.items())
+    ]
+
+
+@every_method
+@pytest.mark.parametrize("rows", [[], [(1, 1, None)], [(1, 1, 0)], [(1, 1, 1), (1, 1, 0)]])
+def test_degenerate_tables_have_the_usual_columns(method, rows):
+    usual = cf.infer(table([(1, 1, 0), (2, 1, 1), (1, 2, 1)]), method)
+    fit = cf.infer(table(rows), method)
+    assert_sound(fit, table(rows))
+    for name in TABLES:
+        assert getattr(fit, name).schema == getattr(usual, name).schema
+    assert method in repr(fit)
+
+
+@every_method
+def test_5000_responses_on_one_example_do_not_underflow(method):
+    # The minority comes first, so a running product would lose the true class on the way.
+    rows = [(worker, 0, int(worker >= 1500)) for worker in range(5000)]
+    rows += [(worker, 1 + example, example % 2) for worker in range(5000) for example in range(4)]
+    fit = infer(table(rows), method)
+    assert_sound(fit, table(rows))
+    assert fit.consensus["label"].to_list()[1:] == [0, 1, 0, 1]
+    if method != "plat":  # Its threshold may lie anywhere between the two peaks.
+        assert fit.consensus["label"][0] == 1
+
+
+@pytest.mark.parametrize(
+    "method", ["dawid_skene", "raykar", "zencrowd", "glad", "ibcc", "ebcc", "mace"]
+)
+@given(data=st.data())
+def test_the_objective_never_falls(method, data):
+    labels = data.draw(labels_for(method, min_size=1))
+    options = {"gold": labels.select("example", label=1).head(data.draw(st.integers(0, 1)))}
+    if takes(method, "smoothing"):
+        options["smoothing"] = data.draw(st.sampled_from([0, 0.5]))
+    if takes(method, "history") and data.draw(st.booleans()):
+        options["history"] = labels.select("worker", true_label=0, label=1, count=2.5).head(2)
+    objective = cf.infer(labels, method, max_iter=15, tol=0, **options).trace["objective"]
+    assert np.diff(objective).min() >= -1e-8
+
+
+@iterative
+def test_tol_zero_runs_exactly_max_iter_rounds(method):
+    trace = cf.infer(table([(1, 1, 0), (2, 1, 0), (1, 2, 1)]), method, max_iter=7, tol=0).trace
+    assert trace["iteration"].to_list() == [1, 2, 3, 4, 5, 6, 7]
+
+
+@iterative
+def test_only_a_bar_that_is_asked_for_prints(method, capsys):
+    labels = table([(1, 1, 0), (2, 1, 1)])
+    infer(labels, method)
+    assert tuple(capsys.readouterr()) == ("", "")
+    infer(labels, method, progress=True)
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert method in err
+
+
+@every_method
+def test_each_group_of_by_is_fitted_alone(method):
+    parts = {name: cf.simulate.crowd(30, 6, seed=seed).labels for seed, name in enumerate("xy")}
+    stacked = pl.concat(
+        part.with_columns(question=pl.lit(name)) for name, part in reversed(parts.items())
+    )
+    fit = infer(stacked, method, by="question")
+    for name in TABLES:
+        alone = [
+            getattr(infer(part, method), name).select(pl.lit(key).alias("question"), pl.all())
+            for key, part in parts.items()
+        ]
+        assert_frame_equal(getattr(fit, name), pl.concat(alone))
+        assert (
+            getattr(infer(stacked.clear(), method, by=["question"]), name).schema == alone[0].schema
+        )
+
+
+@every_method
+def test_a_result_survives_pickling(method):
+    fit = infer(cf.simulate.crowd(30, 6).labels, method)
+    assert pickle.loads(pickle.dumps(fit)).probabilities.equals(fit.probabilities)
+
+
+@every_method
+def test_bad_options_are_named(method):
+    labels = table([(1, 1, 0)])
+    bad = {"colour": 1, "seed": "x", "max_iter": 0, "tol": -1, "progress": "yes", "by": "nothing"}
+    for option, value in bad.items():
+        with pytest.raises(cf.InputError, match=option):
+            cf.METHODS[method](labels, **{option: value})
+
+
+@pytest.mark.parametrize("method", sorted(TWO_CLASS))
+def test_two_class_methods_name_the_classes_and_the_methods_that_fit(method):
+    labels = pl.DataFrame({"worker": 1, "example": [1, 2, 3], "label": ["ash", "elm", "oak"]})
+    with pytest.raises(cf.InputError, match=f"{method}.*'ash', 'elm', 'oak'.*dawid_skene"):
+        cf.infer(labels, method)
