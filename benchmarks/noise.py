@@ -188,21 +188,21 @@ def compare_models(datasets):
 
 
 def cost(name, n_examples):
-    """Seconds, and megabytes of added peak memory; run in a process of its own."""
+    """CPU seconds, and megabytes of added peak memory; run in a process of its own."""
     correct = {"refine": (noise.refine,), **FILTERS, **CORRECTORS}.get(name, [_forest_alone])[0]
     small, large = (
         cf.simulate.crowd(n, 20, 4, per_example=3, quality=0.7, n_features=10)
         for n in (60, n_examples)
     )
-    run(small, correct)
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    run(small, noise.cluster_correction)  # Pays for imports and compiled kernels.
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     run(large, correct)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
 def _forest_alone(features, consensus):
-    model = default_classifier().set_params(n_jobs=-1)
+    model = default_classifier()
     cross_val_predict(model, features.drop("example").to_numpy(), consensus["label"], cv=10)
 
 
@@ -216,7 +216,7 @@ def growth(n_examples):
 
     sizes = f"{n_examples:,}", f"{10 * n_examples:,}"
     show(
-        ["call", *(f"s at {n}" for n in sizes), "ratio", *(f"MB at {n}" for n in sizes)],
+        ["call", *(f"CPU s at {n}" for n in sizes), "ratio", *(f"MB at {n}" for n in sizes)],
         map(row, ["the forest alone, ten folds", "refine", *FILTERS, *CORRECTORS]),
     )
 
@@ -230,7 +230,7 @@ def main():
     parser.add_argument("--reference", type=Path, help="CEKA's figures on the same sets")
     parser.add_argument("--part", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", type=int, default=1, help="how many to average, for refine")
-    parser.add_argument("--examples", type=int, default=2000, help="the smaller size, for growth")
+    parser.add_argument("--examples", type=int, default=1000, help="the smaller size, for growth")
     args = parser.parse_args()
     datasets = {path.stem: cf.read_dataset(path) for path in sorted(args.folder.glob("*.arff*"))}
     if not datasets:

@@ -6,7 +6,7 @@ from crowdframe import noise
 from crowdframe.cli.files import add_output_arguments, check_output, write_output
 from crowdframe.errors import InputError, check_choice
 from crowdframe.inference import METHODS
-from crowdframe.io import dataset as datasets
+from crowdframe.io.dataset import dataset_files, read_dataset
 from crowdframe.learn.correction import inferred_and_corrected
 
 
@@ -33,9 +33,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.method} is an inference method: say --infer {args.method}.")
     check_choice("--method", args.method, noise.__all__)
     check_choice("--infer", args.infer, METHODS)
-    for suffixes in (datasets._RESPONSES, datasets._GOLD):
-        check_output(args, str(datasets._first(datasets._base(args.stem), suffixes) or ""))
-    dataset = datasets.read_dataset(args.stem, class_column=args.class_column)
+    for source in filter(None, dataset_files(args.stem)):
+        check_output(args, str(source))
+    dataset = read_dataset(args.stem, class_column=args.class_column)
     if dataset.features is None:
         raise InputError(f"{args.stem} has no features: there is no .arffx or .arff of that name.")
     correct = getattr(noise, args.method)

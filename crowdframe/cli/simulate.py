@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from crowdframe import simulate
-from crowdframe.cli.files import add_output_arguments, write_output
+from crowdframe.cli.files import add_output_arguments, check_output, write_output
 from crowdframe.errors import InputError
 from crowdframe.io import read_gold, write_dataset, write_gold
 from crowdframe.tables.dataset import Dataset
@@ -60,6 +60,7 @@ def run(args: argparse.Namespace) -> None:
     ]
     if len(set(files)) < len(files):
         raise InputError("-o, --gold-output and --from-gold must name different files.")
+    check_output(args, "")
     dataset = _simulated(args)
     if args.dataset:
         write_dataset(dataset, args.dataset)

@@ -1,5 +1,6 @@
 """Which features can be used, and finding those of given examples."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from crowdframe.kernels.jit import Array
 from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes, shared_positions, take
 from crowdframe.tables.rules import features_table, take_rows
+
+_FLOATS = pl.List(pl.Float64)
 
 
 def usable_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
@@ -73,6 +76,10 @@ def usable_column(column: pl.Series) -> pl.Series:
         if dtype in (pl.Date, pl.Datetime):
             return column.dt.epoch("us")
         return column.dt.total_microseconds() if dtype == pl.Duration else column.to_physical()
+    if dtype == pl.Object:  # What becomes of pandas' arrays with a gap among them.
+        with suppress(TypeError, ValueError, pl.exceptions.PolarsError):
+            lists = [None if value is None else list(map(float, value)) for value in column]
+            column, dtype = pl.Series(column.name, lists, _FLOATS), _FLOATS
     if dtype == pl.List and dtype.inner.is_numeric():
         lengths = column.list.len().drop_nulls().unique().sort()
         if len(lengths) > 1:

@@ -51,15 +51,24 @@ class Runner:
         self, function: Callable[[_Item], _Result], items: Sequence[_Item]
     ) -> Iterator[_Result]:
         """Yield the results in the order of ``items``."""
+        failures: list[Exception] = []
 
-        def alone(item: _Item) -> _Result:
-            # OpenMP's limit belongs to a thread, whereas BLAS's belongs to the process.
-            with _libraries("openmp").limit(limits=1):
-                return function(item)
+        def alone(item: _Item) -> list[_Result]:
+            # A fit saves and restores the warning filters, so they must outlast it, also after
+            # Ctrl-C. OpenMP's limit belongs to a thread, whereas BLAS's belongs to the process.
+            with _SHARED.held(), _libraries("openmp").limit(limits=1):
+                try:
+                    return [] if failures else [function(item)]
+                except Exception as error:  # Raised once no other fit is under way.
+                    failures.append(error)
+                    return []
 
         for result in map_in_order(alone, items):
-            self._advance()
-            yield result
+            if not failures:
+                self._advance()
+                yield from result
+        if failures:
+            raise failures[0]
 
     def one(self, function: Callable[[], _Result]) -> _Result:
         """Run a single step."""

@@ -14,6 +14,8 @@ from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, def
 from crowdframe.learn.running import Runner
 from crowdframe.tables.randomness import generator
 
+_RARE = 5
+
 
 def checked_classifiers(classifiers: Sequence[Estimator] | None) -> list[Estimator]:
     """Check the caller's classifiers, or give three that err differently and scale linearly."""
@@ -73,7 +75,14 @@ class Panel:
         def judge(index: int) -> Array:
             classifier, rows, judged = tasks[index]
             own_draw = draw * len(tasks) + index
-            model = self.learner.fit(classifier, rows, self.codes[rows], draw=own_draw)
+            try:
+                model = self.learner.fit(classifier, rows, self.codes[rows], draw=own_draw)
+            except InputError:
+                # Some classifiers, such as those that cut folds of their own, refuse a rare class.
+                usual = rows[np.bincount(self.codes[rows])[self.codes[rows]] >= _RARE]
+                if len(np.unique(self.codes[usual])) < 2 or len(usual) == len(rows):
+                    raise
+                model = self.learner.fit(classifier, usual, self.codes[usual], draw=own_draw)
             return self.learner.probabilities(model, judged)
 
         return self.runner.map(judge, range(len(tasks)))

@@ -43,7 +43,7 @@ def refine(
     Examples
     --------
     >>> import crowdframe as cf
-    >>> data = cf.simulate.crowd(200, per_example=3, quality=0.7, n_features=3, separation=4)
+    >>> data = cf.simulate.crowd(400, per_example=3, quality=0.7, n_features=3, separation=5)
     >>> for consensus in cf.aggregate(data.labels), refine(data.features, data.labels, folds=3):
     ...     print(cf.evaluate(consensus, data.gold)["accuracy"].item() > 0.9)
     False

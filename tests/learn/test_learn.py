@@ -1,4 +1,6 @@
 import pickle
+import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,6 +21,7 @@ from sklearn.svm import SVC
 
 import crowdframe as cf
 from crowdframe.learn import cross_validate, predict, train
+from crowdframe.learn.running import Runner
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,6 +90,30 @@ def test_calls_from_several_threads_leave_the_warning_filters_alone(data):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: train(data.features, data.gold, GaussianNB()), range(9)))
     assert warnings.filters == before
+
+
+def test_a_failed_run_leaves_no_fit_behind(monkeypatch):
+    monkeypatch.setenv("CROWDFRAME_THREADS", "2")
+    started, finished = threading.Event(), []
+
+    def fit(fails):
+        if fails:
+            started.wait(5)
+            raise ValueError("refused")
+        started.set()
+        time.sleep(0.05)
+        finished.append(True)
+
+    with pytest.raises(ValueError, match="refused"), Runner() as runner:
+        list(runner.map(fit, [True, False]))
+    assert finished
+
+
+def test_a_pandas_column_of_arrays_with_a_gap(data):
+    features = data.features.select("example", "x0").to_pandas()
+    features["embedding"] = [None, *data.features.drop("example").to_numpy()[1:]]
+    found = predict(train(features, data.gold, RidgeClassifier()), features)
+    assert cf.evaluate(found, data.gold)["accuracy"].item() > 0.98
 
 
 class Spy(ClassifierMixin, BaseEstimator):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import DBSCAN
 from sklearn.dummy import DummyClassifier
 from sklearn.mixture import GaussianMixture
@@ -32,6 +33,14 @@ def always(label):
 def test_the_classification_filter_never_judges_by_a_model_that_saw_the_example(data, vote):
     found = noise.classification_filter(data.features, vote, classifier=KNeighborsClassifier(1))
     assert found["noisy"].mean() > 0.2  # Its nearest neighbour would be itself.
+
+
+def test_a_classifier_that_refuses_a_rare_class_still_judges(data):
+    consensus = data.gold.with_columns(pl.when(pl.col("example") > 1).then("label").otherwise(9))
+    found = noise.classification_filter(
+        data.features, consensus, classifier=CalibratedClassifierCV(GaussianNB()), folds=3
+    )
+    assert found["noisy"][:2].all() and found["noisy"].sum() < 10
 
 
 @pytest.mark.parametrize(("answers", "flagged"), [([0, 0, 1], {1}), ([0, 1], set())])
