@@ -67,10 +67,7 @@ def find_layout(
     width = usual_width(rows)
     if ceka and request.roles and not request.header:
         return _headerless(rows, len(request.roles), request, ceka=True)
-    # A wide sheet's corner is often empty, as is the name of pandas' index.
-    least = max(min(width, 2), width - 1) if width > 2 else 1
-    full = [i for i, cells in enumerate(rows) if _n_filled(cells) >= least and len(cells) >= width]
-    index = next((i for i in full if named_width(rows[i]) >= width and not is_comment(rows[i])), 0)
+    index = next((i for i, cells in enumerate(rows) if _spans(cells, width)), 0)
     if request.header is False:
         return _headerless(rows, max(width, len(request.roles)), request)
     if request.header is None and request.roles and _is_data(rows[index], rows[index + 1 :]):
@@ -90,6 +87,15 @@ def find_layout(
     if request.format == "wide" or not request.roles:
         _check_titles(rows, index, request, name)
     return _headed(rows, index, request)
+
+
+def _spans(cells: Sequence[str], width: int) -> bool:
+    """Whether a row is as wide as the table, unlike a title.
+
+    One cell may be empty: a wide sheet's corner, pandas' index, or that above a stray remark.
+    """
+    is_long = named_width(cells) >= width or _n_filled(cells) > 2
+    return is_long and _n_filled(cells) >= width - 1 and not is_comment(cells)
 
 
 def _headed(rows: Rows, index: int, request: Request) -> Layout:

@@ -169,6 +169,11 @@ def test_a_wide_sheet_may_have_a_title_and_any_corner(saved, corner):
     assert cf.read_labels(path, format="wide").rows() == [(1, "p1", 1), (2, "p1", 1), (2, "p2", 0)]
 
 
+def test_a_remark_beside_a_wide_sheet_does_not_make_its_row_the_header(saved):
+    labels = cf.read_labels(saved("photo,ann,bob,\np1,a,b,check\np2,c,d,\n"), format="wide")
+    assert labels["worker"].to_list() == ["ann", "bob"] * 2
+
+
 def test_a_wide_sheet_does_not_lose_its_first_row_to_a_missing_header(saved):
     path = saved("1,a,b\n2,a,b\n")
     with pytest.raises(cf.InputError, match="seems to have no header"):
