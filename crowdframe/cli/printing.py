@@ -6,6 +6,7 @@ import sys
 import polars as pl
 
 from crowdframe.cli.files import write_output
+from crowdframe.tables.printable import printable
 
 
 def add_by_argument(parser: argparse.ArgumentParser) -> None:
@@ -53,6 +54,4 @@ def aligned(table: pl.DataFrame) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.4f}"
-    text = "-" if value is None else str(value)
-    # An id must not move the cursor or recolour the terminal.
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "-" if value is None else printable(value)

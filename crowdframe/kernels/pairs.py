@@ -56,10 +56,46 @@ def _vote_of_the_rest(
 
 
 @inline
-def _skill(n_wrong: int, n_judged: int, doubt: float, n_classes: int) -> float:
-    """How far above chance a worker matches the reference, next to one who is never wrong."""
-    best = max(1 - doubt - 1 / n_classes, 0.05)
-    return min(max((1 - n_wrong / n_judged - 1 / n_classes) / best, -1.0), 1.0)
+def _matches(
+    latest: int, earlier: Array, said: Array, ignored: int, seen: Array
+) -> tuple[int, int, float]:
+    """Count a list's meetings, those with the same label, and the matches across all of them.
+
+    The label ``ignored`` matches nothing. ``seen`` is scratch, all 0 before and after.
+    """
+    size = same = 0
+    meeting = latest
+    while meeting:
+        size += 1
+        if said[meeting, 0] != ignored:
+            same += said[meeting, 0] == said[meeting, 1]
+            seen[said[meeting, 0]] += 1
+        meeting = earlier[meeting]
+    crossed = 0.0
+    meeting = latest
+    while meeting:
+        crossed += seen[said[meeting, 1]]
+        meeting = earlier[meeting]
+    meeting = latest
+    while meeting:
+        seen[said[meeting, 0]] = 0
+        meeting = earlier[meeting]
+    return size, same, crossed
+
+
+@kernel
+def _illusions(
+    doubt: float, first_wrong: int, second_wrong: int, judged: int, n_classes: int
+) -> float:
+    """The mistakes that two good workers seem to share as the reference errs ``doubt`` times."""
+    if doubt == 0:
+        return 0.0
+    rate, chance = doubt / judged, 1 / n_classes
+    # How far above chance each matches the reference, next to a worker who is never wrong.
+    best = max(1 - rate - chance, 0.05)
+    first = min(max((1 - first_wrong / judged - chance) / best, -1.0), 1.0)
+    second = min(max((1 - second_wrong / judged - chance) / best, -1.0), 1.0)
+    return doubt * (1 - rate / max(n_classes - 1, 1)) * max(first * second, 0.0)
 
 
 @kernel
@@ -84,7 +120,6 @@ def tally_pairs(
     offsets, workers, labels = by_example
     own_offsets, own_responses, own_examples = by_worker
     leaders, votes, weights, log_odds = vote
-    n_wrong_classes = max(n_classes - 1, 1)
 
     # Meetings are numbered from 1, so that 0 ends a list.
     latest_with = np.zeros(len(own_offsets) - 1, np.uint32)
@@ -127,27 +162,17 @@ def tally_pairs(
         for partner in range(n_partners):
             second = partners[partner]
             latest, latest_with[second] = latest_with[second], 0
-            overlap = same = 0
-            meeting = latest
-            while meeting:
-                overlap += 1
-                same += said[meeting, 0] == said[meeting, 1]
-                seen[said[meeting, 0]] += 1
-                meeting = earlier[meeting]
-            by_chance = 0.0
-            meeting = latest
-            while meeting:
-                by_chance += seen[said[meeting, 1]]
-                meeting = earlier[meeting]
+            overlap, same, by_chance = _matches(latest, earlier, said, -1, seen)
+            if overlap < min_overlap:
+                continue
 
             # Chain the meetings again, now by their reference class.
             n_strata = judged = first_wrong = second_wrong = either = 0
             doubt = 0.0
             meeting = latest
             while meeting:
-                seen[said[meeting, 0]] = 0
                 following, true = earlier[meeting], references[meeting]
-                if true >= 0 and overlap >= min_overlap:
+                if true >= 0:
                     if latest_in[true] == 0:
                         strata[n_strata] = true
                         n_strata += 1
@@ -158,48 +183,19 @@ def tally_pairs(
                     second_wrong += said[meeting, 1] != true
                     either += said[meeting, 0] != true or said[meeting, 1] != true
                 meeting = following
-            if overlap < min_overlap:
-                continue
 
             # By chance, a mistake meets the partner's answers to other examples of that class.
-            shared, expected = 0, 0.0
+            shared, expected = 0, _illusions(doubt, first_wrong, second_wrong, judged, n_classes)
             for stratum in range(n_strata):
                 true = strata[stratum]
-                latest, latest_in[true] = latest_in[true], 0
-                size = own_shared = 0
-                meeting = latest
-                while meeting:
-                    size += 1
-                    own_shared += said[meeting, 0] == said[meeting, 1] and said[meeting, 0] != true
-                    seen[said[meeting, 0]] += said[meeting, 0] != true
-                    meeting = earlier[meeting]
-                matches = 0.0
-                meeting = latest
-                while meeting:
-                    matches += seen[said[meeting, 1]]
-                    meeting = earlier[meeting]
-                meeting = latest
-                while meeting:
-                    seen[said[meeting, 0]] = 0
-                    meeting = earlier[meeting]
+                size, own_shared, crossed = _matches(latest_in[true], earlier, said, true, seen)
+                latest_in[true] = 0
                 shared += own_shared
                 if size > 1:
-                    expected += (matches - own_shared) / (size - 1)
+                    expected += (crossed - own_shared) / (size - 1)
                 else:
-                    expected += first_wrong * second_wrong / judged**2 / n_wrong_classes
+                    expected += first_wrong * second_wrong / judged**2 / max(n_classes - 1, 1)
 
-            # Where the reference is the one that errs, two good workers seem to share a mistake.
-            if doubt > 0:
-                rate = doubt / judged
-                expected += (
-                    doubt
-                    * (1 - rate / n_wrong_classes)
-                    * max(
-                        _skill(first_wrong, judged, rate, n_classes)
-                        * _skill(second_wrong, judged, rate, n_classes),
-                        0.0,
-                    )
-                )
             tallies[FIRST, n_pairs], tallies[SECOND, n_pairs] = first, second
             tallies[OVERLAP, n_pairs], tallies[SAME, n_pairs] = overlap, same
             tallies[SAME_BY_CHANCE, n_pairs] = by_chance / overlap

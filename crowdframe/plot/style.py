@@ -7,6 +7,7 @@ import polars as pl
 
 from crowdframe.errors import InputError, import_extra, listing
 from crowdframe.tables.frames import Table, column_names, to_frame
+from crowdframe.tables.printable import printable
 
 Chart: TypeAlias = Any
 """An Altair chart."""
@@ -82,8 +83,7 @@ def legend(**options: Any) -> Any:
 
 def shown(value: object) -> str:
     """Write an id or a label so that it can be drawn."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:_LONGEST_NAME])
-    return text.replace("<", "<" + BREAK)
+    return printable(str(value)[:_LONGEST_NAME]).replace("<", "<" + BREAK)
 
 
 def names(values: Iterable[object]) -> pl.Series:

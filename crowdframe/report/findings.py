@@ -41,7 +41,7 @@ def problems(audit: Audit) -> list[tuple[str, str]]:
             "response",
             "comes|come",
             "from a worker who had answered that example already",
-            "A repeat is not counted as a second opinion.",
+            "Agreement and the workers' figures count such a worker once.",
         ),
         (
             audit.n_single,
@@ -90,7 +90,7 @@ def _consensus(audit: Audit) -> Iterator[Finding]:
         yield Finding(
             _tone(sure, 0.85, 0.6),
             "consensus",
-            f"{percent(sure).capitalize()} of the labels are at least {percent(SURE)} sure.",
+            f"The consensus is at least {percent(SURE)} sure of {percent(sure)} of the examples.",
             "That is the model's own estimate, and it cannot see a mistake that all workers make. "
             "A few hundred examples with a known answer would test it.",
         )

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from crowdframe import __version__, plot
+import crowdframe.plot as plot
 from crowdframe.errors import InputError, check_choice, check_number, checks_options, import_extra
 from crowdframe.inference import METHODS
 from crowdframe.io.atomic import FilePath, replacing
@@ -77,7 +77,6 @@ def _render(audit: Audit, title: str) -> str:
         plot=plot,
         title=title,
         style=style,
-        version=__version__,
     )
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from crowdframe.tables.printable import printable
+
 NOTHING = "–"
 _LONGEST_NAME = 200
 
@@ -41,8 +43,8 @@ def name(value: object) -> str:
     """Write an id or a label, with what cannot be seen spelled out."""
     if value is None:
         return NOTHING
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:_LONGEST_NAME])
-    return text + "…" * (len(str(value)) > _LONGEST_NAME)
+    text = str(value)
+    return printable(text[:_LONGEST_NAME]) + "…" * (len(text) > _LONGEST_NAME)
 
 
 def quoted(values: Sequence[object], limit: int = 5) -> str:
