@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe import inference
 from crowdframe.distributed import shards
 from crowdframe.distributed.cluster import ClusterRun, connect, publish, reduce
 from crowdframe.distributed.folders import check_replaceable, replacing_folder
@@ -26,7 +25,7 @@ from crowdframe.distributed.source import (
     source_files,
 )
 from crowdframe.errors import InputError, check_choice, check_number
-from crowdframe.inference import Inference
+from crowdframe.inference import Inference, registry
 from crowdframe.inference.fitted import Model, summary_table
 from crowdframe.inference.solve import Elsewhere
 from crowdframe.io.atomic import FilePath, as_path
@@ -39,7 +38,7 @@ _WITHOUT_WORKER_MODEL = ("kos", "plat", "awmv", "gtic")
 METHODS = MappingProxyType(
     {
         name: method
-        for name, method in inference.METHODS.items()
+        for name, method in registry.METHODS.items()
         if name not in _WITHOUT_WORKER_MODEL
     }
 )
@@ -79,7 +78,7 @@ def aggregate_to(
     >>> fit = aggregate_to("responses/", "consensus/", method="dawid_skene")  # doctest: +SKIP
     >>> pl.scan_parquet("consensus/").filter(pl.col("confidence") < 0.8)  # doctest: +SKIP
     """
-    check_choice("method", method, inference.METHODS)
+    check_choice("method", method, registry.METHODS)
     if method not in METHODS:
         raise InputError(
             f"{method} does not run on a cluster, as it is not fitted from summed worker "
@@ -98,7 +97,7 @@ def aggregate_to(
     pieces = cut_into_pieces(files, {"worker": worker, "example": example, "label": label})
     n_rows = sum(piece.n_rows for piece in pieces)
     partitions = partitions or max(math.ceil(n_rows / _ROWS_A_PARTITION), _FEWEST_PARTITIONS)
-    return inference.infer(
+    return registry.infer(
         _Job(pieces, partitions, folders, client), method, gold=gold, seed=seed, **options
     )
 

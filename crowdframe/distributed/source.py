@@ -12,7 +12,7 @@ import polars as pl
 from crowdframe.errors import InputError, warn
 from crowdframe.io.atomic import as_path
 from crowdframe.io.request import blaming
-from crowdframe.io.sources import _files as list_files
+from crowdframe.io.sources import list_files
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns
 from crowdframe.tables.ids import as_ids, dense_codes, positions
 from crowdframe.tables.rules import labels_table

@@ -66,7 +66,7 @@ def parts(source: Source, notes: list[str]) -> Iterator[Part]:
         yield from _unpacked(Part(name, _read_stream(source)), notes)
         return
     path = as_path(source)
-    for file in _files(path, notes):
+    for file in list_files(path, notes):
         yield from _unpacked(_read_file(file, is_member=file != path), notes)
 
 
@@ -96,7 +96,8 @@ def _read_file(path: Path, is_member: bool) -> Part:
     return Part(str(path), data, path.absolute(), is_member)
 
 
-def _files(path: Path, notes: list[str]) -> list[Path]:
+def list_files(path: Path, notes: list[str]) -> list[Path]:
+    """The files that a path names: itself, those of a folder, or those that match a pattern."""
     if path.is_dir():
         inside = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
         return [path / name for name in _data_files(inside, str(path), notes)]

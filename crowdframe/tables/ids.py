@@ -1,7 +1,7 @@
 """Ids and labels: which types they may have, how they sort, and how two tables' ids match.
 
 Inference also runs in forked children, where Polars' thread pool is dead, so this file keeps to
-Series operations that do not use the pool.
+Series operations that do not use the pool: no ``unique``, ``fill_null`` or ``arg_sort``.
 """
 
 import numpy as np
@@ -63,7 +63,7 @@ def cast_like(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
     text = ids.cast(pl.String)
     converted = text.cast(dtype, strict=False)
     if dtype.is_integer():
-        altered = (converted.cast(pl.String) != text).fill_null(False).to_numpy()
+        altered = converted.cast(pl.String).ne_missing(text).to_numpy()
         converted = converted.scatter(np.flatnonzero(altered), None)
     return converted
 
@@ -85,7 +85,9 @@ def comparable(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Serie
 def _lossless(before: pl.Series, after: pl.Series) -> bool:
     if after.null_count() != before.null_count():
         return False
-    return after.dtype != pl.Boolean or len(after.unique()) == len(before.unique())
+    if after.dtype != pl.Boolean:
+        return True
+    return len(dense_codes(after.drop_nulls())[1]) == len(dense_codes(before.drop_nulls())[1])
 
 
 def positions(ids: pl.Series, known: pl.Series) -> Array:

@@ -46,7 +46,7 @@ def test_every_method_works_in_a_forked_child():
 
         expected = results()
         if (child := os.fork()) == 0:
-            faulthandler.dump_traceback_later(60, exit=True)
+            faulthandler.dump_traceback_later(60, exit=True, file=1)
             os._exit(results() != expected)
         print(os.waitpid(child, 0)[1])
     """
