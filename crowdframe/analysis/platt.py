@@ -32,8 +32,8 @@ def fit_curve(confidence: Array, right: Array, population: Array) -> Callable[[A
     """
     n_right, n_wrong = _counts(confidence[right]), _counts(confidence[~right])
     shares = _counts(population) / len(population)
-    centre = shares @ _KNOTS
-    usual_slope = 1 / max(1.0, np.sqrt(shares @ (_KNOTS - centre) ** 2) / _PLAUSIBLE_SPREAD)
+    centre = float(shares @ _KNOTS)
+    usual_slope = 1 / max(1.0, float(shares @ (_KNOTS - centre) ** 2) ** 0.5 / _PLAUSIBLE_SPREAD)
     # A method that is nearly certain of everything says little about its accuracy.
     excess_spread = _EXCESS_SPREAD * max(1.0, centre / _PLAUSIBLE_MEAN) ** 2
 

@@ -14,6 +14,7 @@ from typing import NoReturn
 from crowdframe import __version__
 from crowdframe.cli.compiling import announce_compiling
 from crowdframe.errors import CrowdWarning, InputError
+from crowdframe.tables.printable import printable
 
 COMMANDS = {
     "aggregate": "infer each example's true label",
@@ -48,9 +49,8 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 
 
 def _say(kind: str, message: object) -> None:
-    text = " ".join(str(message).splitlines())
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    print(f"crowdframe: {kind}: {printable}", file=sys.stderr)
+    line = printable(" ".join(str(message).splitlines()))
+    print(f"crowdframe: {kind}: {line}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

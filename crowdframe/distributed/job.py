@@ -36,11 +36,7 @@ from crowdframe.tables.rules import confusion_table
 
 _WITHOUT_WORKER_MODEL = ("kos", "plat", "awmv", "gtic")
 METHODS = MappingProxyType(
-    {
-        name: method
-        for name, method in registry.METHODS.items()
-        if name not in _WITHOUT_WORKER_MODEL
-    }
+    {name: method for name, method in registry.METHODS.items() if name not in _WITHOUT_WORKER_MODEL}
 )
 """The methods that run on a cluster."""
 

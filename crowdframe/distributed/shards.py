@@ -48,7 +48,7 @@ def make_shard(partition: Any, setting: Setting) -> Shard:
     """Encode a shuffled pandas table, as ``tables.encoding.encode`` does a whole one."""
     workers, labels = (partition[name].to_numpy() for name in ("worker", "label"))
     answered = labels >= 0
-    ids = cast_like(pl.from_pandas(partition["example"]), setting.example_type)
+    ids = cast_like(pl.Series("example", partition["example"]), setting.example_type)
     examples, example_ids = encode_ids(ids, None if answered.all() else answered)
     all_gold = np.full(len(example_ids.all), -1, np.int32)
     if setting.gold is not None:

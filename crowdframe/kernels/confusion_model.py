@@ -6,6 +6,7 @@ an equal number of subtypes of each class. ``counts`` has the same layout.
 """
 
 from collections.abc import Sized
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +36,8 @@ def _multiply(
     n_classes: int,
     workers: Array,
     labels: Array,
-    start: int,
-    stop: int,
+    start: Any,
+    stop: Any,
 ) -> None:
     for response in range(start, stop):
         cell = _cell(workers, labels, response, n_classes) * len(width)

@@ -5,6 +5,7 @@ the processor's cache. One scatter over all examples would miss the cache on eve
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -93,7 +94,7 @@ def deal_to_buckets(
 
 
 @inline
-def _rank(pairs: Array, start: int, stop: int, row: int) -> int:
+def _rank(pairs: Array, start: Any, stop: Any, row: int) -> int:
     # Counting has no branch to mispredict, which beats insertion sort on a handful of rows.
     place = start
     for other in range(start, stop):

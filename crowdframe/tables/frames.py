@@ -73,7 +73,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         codes = column.cat.codes.to_numpy()
         return categories.gather(pl.Series(codes).scatter(np.flatnonzero(codes < 0), None))
     if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(column).alias(name)
+        return pl.Series(name, column)
     values = column.to_numpy(dtype=object, na_value=None).tolist()
     if hasattr(column.dtype, "numpy_dtype"):
         return pl.Series(name, values, dtype=pl.Series(np.empty(0, column.dtype.numpy_dtype)).dtype)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ def by_columns(by: By, table: Table, what: str = "labels") -> list[str]:
     """Check that ``by`` names columns of the table; list them."""
     if by is None:
         return []
-    names = list(dict.fromkeys(by)) if isinstance(by, list | tuple) else [by]
+    names: list[Any] = list(dict.fromkeys(by)) if isinstance(by, list | tuple) else [by]
     present = column_names(table, what)
     for name in names:
         if name in ("worker", "example", "label"):

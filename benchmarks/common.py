@@ -1,0 +1,63 @@
+"""What the benchmarks share: data, timing and printing."""
+
+import platform
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import crowdframe as cf
+from crowdframe.kernels.threads import thread_count
+
+
+def print_table(header, rows, digits=3):
+    """Print a Markdown table, a row as soon as it is measured."""
+    print(f"\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}", flush=True)
+    for row in rows:
+        cells = (
+            "" if x is None else f"{x:.{digits}f}" if isinstance(x, float) else str(x) for x in row
+        )
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_machine():
+    print(f"{thread_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+
+
+def seconds(call, repeats=1):
+    """The median time of a call."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def shuffled_crowd(n_responses, n_workers=2000, n_classes=2, **options):
+    """Five responses an example, in random row order."""
+    options = {"per_example": 5, "quality": 0.75, "spread": 0.15} | options
+    crowd = cf.simulate.crowd(n_responses // 5, n_workers, n_classes, **options)
+    order = np.random.default_rng(0).permutation(crowd.labels.height)
+    return cf.Dataset(crowd.labels[order].rechunk(), crowd.gold)
+
+
+def real_crowds(folder):
+    """Read every NAME.response.txt of a folder with its NAME.gold.txt."""
+    names = sorted(
+        path.name.removesuffix(".response.txt") for path in Path(folder).glob("*.response.txt")
+    )
+    if not names:
+        raise SystemExit(f"{folder} holds no NAME.response.txt.")
+    return {name: cf.read_dataset(Path(folder, name)) for name in names}
+
+
+def accuracy(consensus, gold):
+    return cf.evaluate(consensus, gold)["accuracy"].item()
+
+
+def read_reference(folder, given=None):
+    """The peers' figures: the given file, or reference/accuracy.csv two folders above the data."""
+    path = Path(given or Path(folder).resolve().parent.parent / "reference" / "accuracy.csv")
+    return pl.read_csv(path) if given or path.exists() else None

@@ -1,0 +1,181 @@
+"""The speed race with crowd-kit and a SciPy baseline, from table to consensus, in one run.
+
+python benchmarks/speed.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numba
+import numpy as np
+import pandas as pd
+import polars as pl
+import scipy.sparse
+from common import accuracy, print_machine, print_table, seconds, shuffled_crowd
+from crowdkit.aggregation import GLAD, KOS, DawidSkene, MajorityVote
+
+import crowdframe as cf
+from crowdframe.inference import confusions
+from crowdframe.inference.blocks import LocalRun
+from crowdframe.tables.encoding import encode
+
+N = 1_000_000
+TWENTY = {"max_iter": 20, "tol": 0}
+
+
+class SparseDawidSkene:
+    """Two sparse products a round, the way research code does it."""
+
+    def fit_predict(self, table):
+        (e, examples), (w, workers), (y, classes) = (
+            pd.factorize(table[name]) for name in ("task", "worker", "label")
+        )
+        n_classes = len(classes)
+        shape = len(examples), len(workers) * n_classes
+        responses = scipy.sparse.csr_array((np.ones(len(e)), (e, w * n_classes + y)), shape)
+        q = responses @ np.tile(np.eye(n_classes), (len(workers), 1))
+        q /= q.sum(axis=1, keepdims=True)
+        for _ in range(20):
+            counts = (
+                (responses.T @ q).reshape(-1, n_classes, n_classes) + 0.5 + 0.5 * np.eye(n_classes)
+            )
+            logs = np.log(counts / counts.sum(axis=1, keepdims=True)).reshape(-1, n_classes)
+            q = responses @ logs + np.log(q.mean(axis=0))
+            q = np.exp(q - q.max(axis=1, keepdims=True))
+            q /= q.sum(axis=1, keepdims=True)
+        return pd.Series(classes[q.argmax(axis=1)], examples)
+
+
+def with_text_ids(data):
+    ids = {name: pl.format(name + "-{}", name) for name in ("worker", "example")}
+    return cf.Dataset(
+        data.labels.with_columns(**ids), data.gold.with_columns(example=ids["example"])
+    )
+
+
+def race(name, data, peer, method, repeats=3, **options):
+    table = data.labels.rename({"example": "task"}).to_pandas()
+    ours = cf.aggregate(data.labels, method, **options)  # Compiles.
+    our_times, their_times = [], []
+    for _ in range(repeats):  # In turns, so that a busy spell slows both.
+        start = time.perf_counter()
+        theirs = peer.fit_predict(table)
+        their_times.append(time.perf_counter() - start)
+        our_times.append(seconds(lambda: cf.aggregate(data.labels, method, **options), 5))
+    theirs = pl.DataFrame({"example": theirs.index.to_list(), "label": theirs.to_list()})
+    our_time, their_time = np.median(our_times), np.median(their_times)
+    scores = [accuracy(consensus, data.gold) for consensus in (ours, theirs)]
+    return [
+        name,
+        f"{our_time:.3f}",
+        f"{their_time:.2f}",
+        f"**{their_time / our_time:.1f}**",
+        *scores,
+    ]
+
+
+def races():
+    two, five = shuffled_crowd(N), shuffled_crowd(N, n_classes=5)
+    skene = DawidSkene(n_iter=20, tol=-np.inf)  # Otherwise it stops early.
+    yield race("Dawid-Skene, 20 rounds, 2 classes", two, skene, "dawid_skene", **TWENTY)
+    yield race("the same, 5 classes", five, skene, "dawid_skene", **TWENTY)
+    yield race("the same, 2 classes, text ids", with_text_ids(two), skene, "dawid_skene", **TWENTY)
+    yield race("KOS, 20 rounds", two, KOS(n_iter=20), "kos", **TWENTY)
+    yield race("majority vote", two, MajorityVote(), "majority_vote")
+    yield race(
+        "GLAD, 20,000 responses, 200 workers",
+        shuffled_crowd(20_000, 200),
+        GLAD(),
+        "glad",
+        repeats=1,
+    )
+    yield race("`auto`, against its default Dawid-Skene", two, DawidSkene(), "auto")
+    for data, n_classes in ((two, 2), (five, 5)):
+        yield race(
+            f"Dawid-Skene against SciPy, {n_classes} classes",
+            data,
+            SparseDawidSkene(),
+            "dawid_skene",
+            **TWENTY,
+        )
+
+
+@numba.njit(nogil=True)
+def plain_pass(offsets, workers, labels, posterior):
+    """Read the arrays that a sweep reads, and write what it writes, computing nothing."""
+    total = 0
+    for i in range(len(offsets)):
+        total += offsets[i]
+    for i in range(len(workers)):
+        total += workers[i] + labels[i]
+    for i in range(len(posterior)):
+        posterior[i] += 1e-300
+    return total
+
+
+def limits(n_responses):
+    labels = shuffled_crowd(n_responses).labels
+    run = LocalRun.of(encode(labels), seed=0)
+    counted = run.sum(confusions.tally_votes)
+    parameters = counted.totals / run.n_examples, confusions.normalized(counted.counts + 1)
+
+    def times():
+        return (
+            seconds(lambda: cf.aggregate(labels, "dawid_skene", **TWENTY), 7),
+            seconds(lambda: confusions.e_step(run, *parameters), 21),
+            seconds(
+                lambda: run.sum(lambda b: plain_pass(*b.responses, b.state["posterior"].ravel())),
+                21,
+            ),
+        )
+
+    call, _, _ = times()
+    with patch.dict(os.environ, CROWDFRAME_THREADS="1"):
+        one_thread_call, sweep, plain = times()
+    each = [f"{1e9 * spent / n_responses:.2f}" for spent in (sweep, plain)]
+    return [f"{n_responses:,}", f"{one_thread_call / call:.2f}", *each, f"{sweep / plain:.1f}"]
+
+
+def start_up():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "labels.csv")
+        with_text_ids(shuffled_crowd(10_000, 100)).labels.write_csv(path)
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+
+        def python(*arguments):
+            subprocess.run(
+                [sys.executable, *arguments], check=True, env=environment, stdout=subprocess.DEVNULL
+            )
+
+        first = seconds(lambda: python("-m", "crowdframe", "aggregate", path))
+        later = seconds(lambda: python("-m", "crowdframe", "aggregate", path), 9)
+        imports = seconds(lambda: python("-c", "import polars, numba"), 9)
+    return [
+        "10,000 responses",
+        f"{first:.1f}",
+        f"{later:.2f}",
+        f"{imports:.2f}",
+        f"{later / imports:.1f}",
+    ]
+
+
+if __name__ == "__main__":
+    print_machine()
+    print_table(
+        ["call", "ours, s", "peer, s", "times faster", "our accuracy", "peer's"], races(), 4
+    )
+    header = ["responses", "gain from all cores", "sweep, ns a response", "plain pass", "ratio"]
+    print_table(header, map(limits, (N, 10 * N)))
+    header = [
+        "`crowdframe aggregate`",
+        "first run, s",
+        "later runs, s",
+        "importing Polars and Numba, s",
+        "ratio",
+    ]
+    print_table(header, [start_up()])
