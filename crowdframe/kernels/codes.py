@@ -10,7 +10,9 @@ from crowdframe.kernels.jit import Array, kernel
 def mark_present(values: Array, lowest: int, present: Array) -> None:
     """Set ``present[value - lowest]`` for each value."""
     for i in range(len(values)):
-        present[np.uint64(values[i] - lowest)] = True
+        place = np.uint64(values[i] - lowest)
+        if not present[place]:  # Threads that kept writing one cache line would wait on each other.
+            present[place] = True
 
 
 @kernel

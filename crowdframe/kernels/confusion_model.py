@@ -6,12 +6,11 @@ an equal number of subtypes of each class. ``counts`` has the same layout.
 """
 
 from collections.abc import Sized
-from typing import Any
 
 import numpy as np
 
 from crowdframe.kernels.hashing import scramble, uniform
-from crowdframe.kernels.jit import Array, inline, kernel, scratch
+from crowdframe.kernels.jit import Array, kernel, scratch
 from crowdframe.kernels.posterior import exp_from_peak, softmax, store
 
 LOWEST_LIKELIHOOD = 1e-30
@@ -23,26 +22,20 @@ def safe_run(likelihood: Array) -> int:
     return int(170 / -np.log10(likelihood.min(initial=0.5)))
 
 
-@inline
-def _cell(workers: Array, labels: Array, response: int, n_classes: int) -> int:
-    return workers[np.uint64(response)] * n_classes + labels[np.uint64(response)]
-
-
-@inline
-def _multiply(
-    joint: Array,
-    width: Sized,
-    table: Array,
-    n_classes: int,
-    workers: Array,
-    labels: Array,
-    start: Any,
-    stop: Any,
-) -> None:
-    for response in range(start, stop):
-        cell = _cell(workers, labels, response, n_classes) * len(width)
-        for state in range(len(width)):
-            joint[state] *= table[np.uint64(cell + state)]
+@kernel
+def _weigh_in_logs(
+    workers: Array, labels: Array, likelihood: Array, run: int, joint: Array
+) -> float:
+    """Multiply ``joint`` by likelihoods too many for one product; return the log of its scale."""
+    logs = np.zeros(len(joint))
+    for response in range(len(workers)):
+        for state in range(len(joint)):
+            joint[state] *= likelihood[workers[response], labels[response], state]
+        if (response + 1) % run == 0 or response + 1 == len(workers):
+            for state in range(len(joint)):
+                logs[state] += np.log(joint[state])
+                joint[state] = 1.0
+    return exp_from_peak(logs, joint, len(joint))
 
 
 @kernel
@@ -63,36 +56,33 @@ def sweep(
 
     ``run`` comes from ``safe_run`` and ``width`` from ``jit.width``. Returns the largest change of
     a probability, and the log-likelihood. Products spare the ``exp`` that a sum of logs needs;
-    only an example with more than ``run`` responses takes logs, once a run.
+    only an example with gold or more than ``run`` responses takes logs, once a run.
     """
-    n_states = len(width)
-    n_classes = likelihood.shape[1]
-    subtypes = n_states // n_classes
+    # Flat arrays and unsigned indices keep the inner loops to a load and a multiplication.
+    index = np.uint64
+    n_states, n_classes = index(len(width)), index(likelihood.shape[1])
+    subtypes = len(width) // likelihood.shape[1]
     table, tallies, belief = likelihood.reshape(-1), counts.reshape(-1), posterior.reshape(-1)
-    joint, logs, mass = scratch(width), scratch(width), scratch(width)
+    joint, mass, spare = scratch(width), scratch(width), np.empty(len(width))
     for state in range(n_states):
         mass[state] = 0.0
     change, log_evidence, evidence = 0.0, 0.0, 1.0
     for example in range(len(gold)):
-        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
-        for state in range(n_states):
-            joint[state] = prior[state]
-        if gold[example] >= 0:
+        start, stop = index(offsets[example]), index(offsets[example + 1])
+        if gold[example] < 0 and stop - start <= index(run):
             for state in range(n_states):
-                joint[state] *= state // subtypes == gold[example]
-        if stop - start <= run:
-            _multiply(joint, width, table, n_classes, workers, labels, start, stop)
-        else:
-            for state in range(n_states):
-                logs[state] = 0.0
-            for first in range(start, stop, run):
-                _multiply(
-                    joint, width, table, n_classes, workers, labels, first, min(first + run, stop)
-                )
+                joint[state] = prior[state]
+            for response in range(start, stop):
+                cell = (workers[response] * n_classes + labels[response]) * n_states
                 for state in range(n_states):
-                    logs[state] += np.log(joint[state])
-                    joint[state] = 1.0
-            log_evidence += exp_from_peak(logs, joint, n_states)
+                    joint[state] *= table[cell + state]
+        else:
+            for k in range(len(width)):
+                spare[k] = prior[k] if gold[example] < 0 or k // subtypes == gold[example] else 0.0
+            own = slice(start, stop)
+            log_evidence += _weigh_in_logs(workers[own], labels[own], likelihood, run, spare)
+            for state in range(n_states):
+                joint[state] = spare[state]
         total = 0.0
         for state in range(n_states):
             total += joint[state]
@@ -100,17 +90,17 @@ def sweep(
         if not 1e-100 < evidence < 1e100:
             log_evidence += np.log(evidence)
             evidence = 1.0
-        scale = 1.0 / total
+        scale, row, moved = 1.0 / total, index(example) * n_states, 0.0
         for state in range(n_states):
             joint[state] *= scale
             mass[state] += joint[state]
-            place = np.uint64(example * n_states + state)
-            change = max(change, abs(joint[state] - belief[place]))
-            belief[place] = joint[state]
+            moved = max(moved, abs(joint[state] - belief[row + state]))
+            belief[row + state] = joint[state]
+        change = max(change, moved)
         for response in range(start, stop):
-            cell = _cell(workers, labels, response, n_classes) * n_states
+            cell = (workers[response] * n_classes + labels[response]) * n_states
             for state in range(n_states):
-                tallies[np.uint64(cell + state)] += joint[state]
+                tallies[cell + state] += joint[state]
     for state in range(n_states):
         totals[state] += mass[state]
     return change, log_evidence + np.log(evidence)

@@ -27,20 +27,20 @@ def group_by_example(
     n_buckets = (n_examples >> shift) + 1
     slices = row_slices(n_rows)
 
-    sizes = np.zeros((len(slices), n_buckets), np.uint32)
-    run_all(lambda i: count_buckets(examples[slices[i]], shift, sizes[i]), range(len(slices)))
+    sizes = np.array(run_all(lambda part: count_buckets(examples[part], shift, n_buckets), slices))
     ends = sizes.T.cumsum(dtype=np.uint32).reshape(n_buckets, -1).T
     cursors = np.ascontiguousarray(ends - sizes)
     bounds = [0, *ends[-1].tolist()]
 
-    dealt_examples, dealt_workers, dealt_labels = (np.empty(n_rows, np.uint32) for _ in range(3))
+    dealt_examples = np.empty(n_rows, np.uint32)
+    dealt_workers, dealt_labels = np.empty((2, n_rows), np.uint32)
 
     def deal(i: int) -> None:
         part = slices[i]
         deal_to_buckets(
             (examples[part], workers[part], labels[part]),
             shift,
-            cursors[i],
+            cursors[i].copy(),  # Off the cache line of another thread's cursors.
             (dealt_examples, dealt_workers, dealt_labels),
         )
 
@@ -72,9 +72,11 @@ def _sort_long_runs(ends: Array, pairs: Array, workers: Array, labels: Array) ->
 
 
 @kernel
-def count_buckets(examples: Array, shift: int, sizes: Array) -> None:
+def count_buckets(examples: Array, shift: int, n_buckets: int) -> Array:
+    sizes = np.zeros(n_buckets, np.uint32)
     for row in range(len(examples)):
         sizes[np.uint64(examples[row] >> shift)] += 1
+    return sizes
 
 
 @kernel

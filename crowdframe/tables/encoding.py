@@ -101,9 +101,11 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
     """Check the tables and encode them. The result does not depend on the order of rows."""
     frame = labels_table(labels)
     answered = frame["label"].is_not_null().to_numpy() if frame["label"].has_nulls() else None
-    examples, example_ids = encode_ids(frame["example"], answered)
-    workers, worker_ids = encode_ids(frame["worker"], answered)
-    responses, given = dense_codes(frame["label"].drop_nulls())
+    # One large allocation gets huge pages; three smaller ones cost more in faults than in work.
+    codes = np.empty((3, frame.height), np.uint32)
+    examples, example_ids = encode_ids(frame["example"], answered, codes[0])
+    workers, worker_ids = encode_ids(frame["worker"], answered, codes[1])
+    responses, given = dense_codes(frame["label"].drop_nulls(), codes[2])
 
     known = None if gold is None else known_gold(gold)
     earlier = None if history is None else confusion_table(history)
@@ -173,10 +175,12 @@ def encode_history(history: pl.DataFrame, workers: Ids, classes: pl.Series) -> H
     return History(*(column[order] for column in columns))
 
 
-def encode_ids(column: pl.Series, answered: Array | None) -> tuple[Array, Ids]:
+def encode_ids(
+    column: pl.Series, answered: Array | None, out: Array | None = None
+) -> tuple[Array, Ids]:
     """Code the ids of the rows that are ``answered``, which is None if all are."""
-    codes, ids = dense_codes(column)
+    codes, ids = dense_codes(column, out)
     if answered is None:
         return codes, Ids(ids)
-    codes, rows = dense_codes(pl.Series(codes[answered]))
+    codes, rows = dense_codes(pl.Series(codes[answered]), codes)
     return codes, Ids(ids, rows.to_numpy() if len(rows) < len(ids) else None)

@@ -4,6 +4,8 @@ Inference also runs in forked children, where Polars' thread pool is dead, so th
 Series operations that do not use the pool: no ``unique``, ``fill_null`` or ``arg_sort``.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,7 @@ from crowdframe.kernels.hashing import hash_texts
 from crowdframe.kernels.jit import Array
 from crowdframe.kernels.threads import row_slices, run_all
 
+_ROWS_A_CHECK = 1 << 17
 _FLOAT_EXACT_LIMIT = {pl.Float64: 2**53, pl.Float32: 2**24}
 
 
@@ -131,26 +134,26 @@ def stable_keys(ids: pl.Series, seed: int) -> Array:
     return keys
 
 
-def dense_codes(ids: pl.Series) -> tuple[Array, pl.Series]:
-    """Number ids without nulls in sorted order: a ``uint32`` code a row, and the distinct ids."""
+def dense_codes(ids: pl.Series, out: Array | None = None) -> tuple[Array, pl.Series]:
+    """Number ids without nulls in sorted order: a ``uint32`` code a row, and the distinct ids.
+
+    The codes are written to the start of ``out``, if it is given.
+    """
     dtype = ids.dtype
+    codes = np.empty(len(ids), np.uint32) if out is None else out[: len(ids)]
     if ids.is_empty():
-        return np.empty(0, np.uint32), ids
-    if dtype == pl.Categorical:
-        codes, physical = dense_codes(ids.to_physical())
-        return _in_sorted_order(codes, physical.cat.to(dtype))
-    if dtype == pl.Enum:
-        codes, physical = dense_codes(ids.to_physical())
-        return codes, physical.cat.to(dtype)
+        return codes, ids
+    if dtype in (pl.Categorical, pl.Enum):
+        distinct = dense_codes(ids.to_physical(), codes)[1].cat.to(dtype)
+        return codes, distinct if dtype == pl.Enum else _in_sorted_order(codes, distinct)
     if dtype == pl.Boolean:
-        codes, bits = dense_codes(ids.cast(pl.Int64))
-        return codes, bits.cast(dtype)
+        return codes, dense_codes(ids.cast(pl.UInt32), codes)[1].cast(dtype)
     if dtype != pl.String:
         lowest: int = ids.min()  # type: ignore[assignment]
         highest: int = ids.max()  # type: ignore[assignment]
         if highest - lowest < max(4 * len(ids), 1 << 16) and -(2**63) <= lowest <= highest < 2**63:
-            return _codes_by_table(ids, lowest, highest)
-    return _codes_by_hash(ids)
+            return codes, _code_by_table(ids, lowest, highest, codes)
+    return codes, _in_sorted_order(codes, _code_by_hash(ids, codes))
 
 
 def _frozen(values: Array) -> Array:
@@ -160,38 +163,39 @@ def _frozen(values: Array) -> Array:
     return view
 
 
-def _codes_by_table(ids: pl.Series, lowest: int, highest: int) -> tuple[Array, pl.Series]:
-    slices = row_slices(len(ids))
-    # Chunk by chunk, because joining a column's chunks would copy it.
-    pieces = [(part, ids[part]) for part in slices]
+def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> pl.Series:
     present = np.zeros(highest - lowest + 1, np.bool_)
-    codes = np.empty(len(ids), np.uint32)
+    slices = row_slices(len(ids))
 
-    def arrays(piece: pl.Series) -> list[Array]:
-        wide = piece.dtype not in (pl.Int64, pl.Int32, pl.UInt32)
-        return [_frozen((c.cast(pl.Int64) if wide else c).to_numpy()) for c in piece.get_chunks()]
+    def pieces(rows: slice) -> Iterator[tuple[Array, Array]]:
+        """Values and their codes chunk by chunk, because joining a column's chunks copies it."""
+        start = rows.start
+        for chunk in ids[rows].get_chunks():
+            if chunk.dtype not in (pl.Int64, pl.Int32, pl.UInt32):
+                chunk = chunk.cast(pl.Int64)
+            yield _frozen(chunk.to_numpy()), codes[start : start + len(chunk)]
+            start += len(chunk)
 
-    def mark(piece: tuple[slice, pl.Series]) -> None:
-        for values in arrays(piece[1]):
+    def mark(rows: slice) -> None:
+        for values, _ in pieces(rows):
             code_kernels.mark_present(values, lowest, present)
 
-    run_all(mark, pieces)
-    table = np.cumsum(present, dtype=np.uint32)
-    table -= 1
+    def look_up(rows: slice) -> None:
+        for values, own_codes in pieces(rows):
+            code_kernels.look_up(values, lowest, table, own_codes)
 
-    def look_up(piece: tuple[slice, pl.Series]) -> None:
-        start = piece[0].start
-        for values in arrays(piece[1]):
-            code_kernels.look_up(values, lowest, table, codes[start : start + len(values)])
-            start += len(values)
+    run_all(mark, slices)
+    distinct = np.flatnonzero(present)
+    table = np.empty(len(present), np.uint32)
+    table[distinct] = np.arange(len(distinct), dtype=np.uint32)
+    run_all(look_up, slices)
+    distinct += lowest
+    return pl.Series(ids.name, distinct).cast(ids.dtype)
 
-    run_all(look_up, pieces)
-    return codes, pl.Series(ids.name, np.flatnonzero(present) + lowest).cast(ids.dtype)
 
-
-def _codes_by_hash(ids: pl.Series, attempt: int = 0) -> tuple[Array, pl.Series]:
+def _code_by_hash(ids: pl.Series, codes: Array, attempt: int = 0) -> pl.Series:
+    """Number ids as they first appear, and return them in that order."""
     values = _frozen(ids.hash(attempt).to_numpy())
-    codes = np.empty(len(ids), np.uint32)
     seen, first_rows = np.empty(0, np.uint64), np.empty(0, np.uint32)
     row = n_seen = 0
     while row < len(ids):
@@ -201,20 +205,22 @@ def _codes_by_hash(ids: pl.Series, attempt: int = 0) -> tuple[Array, pl.Series]:
             values, row, np.zeros(2 * room, np.uint32), seen, first_rows, n_seen, codes
         )
     distinct = take(ids, first_rows[:n_seen])
-    step = 1 << 20
-    if all(
-        take(distinct, codes[start : start + step]).equals(ids[start : start + step])
-        for start in range(0, len(ids), step)
-    ):
-        return _in_sorted_order(codes, distinct)
-    return _codes_by_hash(ids, attempt + 1)  # Two ids shared a hash.
+
+    def is_intact(start: int) -> bool:
+        rows = slice(start, start + _ROWS_A_CHECK)
+        return take(distinct, codes[rows]).equals(ids[rows])
+
+    if all(run_all(is_intact, range(0, len(ids), _ROWS_A_CHECK))):
+        return distinct
+    return _code_by_hash(ids, codes, attempt + 1)  # Two ids shared a hash.
 
 
-def _in_sorted_order(codes: Array, distinct: pl.Series) -> tuple[Array, pl.Series]:
+def _in_sorted_order(codes: Array, distinct: pl.Series) -> pl.Series:
+    """Sort the distinct ids, and renumber ``codes`` in place to match."""
     keys = distinct.cast(pl.String) if distinct.dtype == pl.Categorical else distinct
     numbered = pl.DataFrame({"key": keys, "code": np.arange(len(keys), dtype=np.uint32)})
     order = numbered.sort("key", multithreaded=False)["code"].to_numpy()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order), dtype=np.uint32)
     code_kernels.look_up(_frozen(codes), 0, rank, codes)
-    return codes, take(distinct, order)
+    return take(distinct, order)
