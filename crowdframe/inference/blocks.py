@@ -24,7 +24,7 @@ _Arguments = ParamSpec("_Arguments")
 _Statistics = TypeVar("_Statistics")
 
 RESPONSES = "responses"
-_RESPONSES_A_BLOCK = 1 << 16
+_RESPONSES_A_BLOCK = 1 << 17
 _MOST_BLOCKS = 64
 _ALWAYS_FITS = 2**27
 
@@ -189,9 +189,7 @@ def _cut(crowd: Crowd) -> list[Block]:
     n_responses, n_classes = len(crowd.labels), max(crowd.n_classes, 1)
     # Each block returns its own worker statistics, which must not outweigh its responses.
     size = max(_RESPONSES_A_BLOCK, 8 * crowd.n_workers * min(n_classes, 8) ** 2)
-    wanted = min(
-        max(n_responses // size, 1 + (n_responses >= 2 * _RESPONSES_A_BLOCK)), _MOST_BLOCKS
-    )
+    wanted = min(max(n_responses // size, 1 + (n_responses >= _RESPONSES_A_BLOCK)), _MOST_BLOCKS)
     n_blocks = 1 << (wanted.bit_length() - 1)
     marks = (np.arange(1, n_blocks) * n_responses // n_blocks).astype(np.uint32)
     bounds = [0, *np.searchsorted(crowd.offsets, marks).tolist(), crowd.n_examples]
