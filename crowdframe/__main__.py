@@ -1,6 +1,6 @@
 """``python -m crowdframe``."""
 
-from crowdframe.cli import main
+from crowdframe.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

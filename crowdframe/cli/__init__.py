@@ -4,6 +4,7 @@ Each command is a module with a docstring for its help, ``add_arguments(parser)`
 """
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -76,3 +77,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def run() -> NoReturn:
+    """Run as a program. Numba's start-up makes many objects and no garbage, so collect seldom."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()  # Spares the last collection, at exit.
+    raise SystemExit(status)

@@ -11,7 +11,8 @@ from crowdframe.inference.blocks import Block, Largest, Run
 from crowdframe.inference.loop import Loop, Trace
 from crowdframe.inference.scores import POSTERIOR, column_sums, vote_shares
 from crowdframe.kernels import confusion_model as kernels
-from crowdframe.kernels.jit import Array, width
+from crowdframe.kernels.jit import Array
+from crowdframe.kernels.rows import width
 
 
 class Tally(NamedTuple):
@@ -40,7 +41,7 @@ def tally(block: Block) -> Tally:
     """Tally the responses against the block's present posterior."""
     posterior = block.state[POSTERIOR]
     counts = np.zeros((block.n_workers, block.n_classes, posterior.shape[1]))
-    kernels.count(*block.responses, posterior, counts)
+    kernels.count(*block.responses, posterior, width(posterior.shape[1]), counts)
     return Tally(counts, column_sums(posterior))
 
 
@@ -77,7 +78,7 @@ def merged_subtypes(block: Block) -> Array:
 
 def floored(probabilities: Array) -> Array:
     """Keep probabilities off zero, so that no example is impossible under every class."""
-    return np.maximum(probabilities, kernels.LOWEST_LIKELIHOOD)
+    return np.maximum(probabilities, kernels.LOWEST_LIKELIHOOD, order="C")
 
 
 def row_totals(counts: Array) -> Array:

@@ -26,7 +26,7 @@ def glad(
     *,
     gold: Table | None = None,
     by: By = None,
-    max_iter: int = 50,
+    max_iter: int = 5,
     tol: float = 1e-4,
     progress: bool | None = None,
     seed: int = 0,
@@ -35,7 +35,8 @@ def glad(
 
     A response is right with the chance sigmoid(ability / difficulty); wrong ones fall evenly on the
     other classes, which are equally likely beforehand. Ability and -log(difficulty) have
-    Normal(1, 1) priors, and the trace's objective is the log posterior.
+    Normal(1, 1) priors, and the trace's objective is the log posterior. The labels are best
+    after few rounds; raise ``max_iter`` for abilities and difficulties that have converged.
 
     Examples
     --------

@@ -10,8 +10,9 @@ from collections.abc import Sized
 import numpy as np
 
 from crowdframe.kernels.hashing import scramble, uniform
-from crowdframe.kernels.jit import Array, kernel, scratch
+from crowdframe.kernels.jit import Array, kernel
 from crowdframe.kernels.posterior import exp_from_peak, softmax, store
+from crowdframe.kernels.rows import add_row, multiply_row, scratch
 
 LOWEST_LIKELIHOOD = 1e-30
 """The floor under priors and likelihoods, so that no example is impossible in every state."""
@@ -39,6 +40,19 @@ def _weigh_in_logs(
 
 
 @kernel
+def count(
+    offsets: Array, workers: Array, labels: Array, posterior: Array, width: Sized, counts: Array
+) -> None:
+    """Add each response's posterior to ``counts[worker, label]``."""
+    n_classes, belief = np.uint64(counts.shape[1]), scratch(width)
+    for example in range(len(posterior)):
+        for state in range(len(width)):
+            belief[state] = posterior[example, state]
+        for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
+            add_row(counts, workers[response] * n_classes + labels[response], belief, 0, width)
+
+
+@kernel
 def sweep(
     offsets: Array,
     workers: Array,
@@ -54,15 +68,14 @@ def sweep(
 ) -> tuple[float, float]:
     """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected examples a state.
 
-    ``run`` comes from ``safe_run`` and ``width`` from ``jit.width``. Returns the largest change of
+    ``run`` comes from ``safe_run`` and ``width`` from ``rows.width``. Returns the largest change of
     a probability, and the log-likelihood. Products spare the ``exp`` that a sum of logs needs;
     only an example with gold or more than ``run`` responses takes logs, once a run.
     """
-    # Flat arrays and unsigned indices keep the inner loops to a load and a multiplication.
-    index = np.uint64
+    index = np.uint64  # Numba checks every signed index for being negative.
     n_states, n_classes = index(len(width)), index(likelihood.shape[1])
     subtypes = len(width) // likelihood.shape[1]
-    table, tallies, belief = likelihood.reshape(-1), counts.reshape(-1), posterior.reshape(-1)
+    belief = posterior.reshape(-1)
     joint, mass, spare = scratch(width), scratch(width), np.empty(len(width))
     for state in range(n_states):
         mass[state] = 0.0
@@ -73,9 +86,8 @@ def sweep(
             for state in range(n_states):
                 joint[state] = prior[state]
             for response in range(start, stop):
-                cell = (workers[response] * n_classes + labels[response]) * n_states
-                for state in range(n_states):
-                    joint[state] *= table[cell + state]
+                cell = workers[response] * n_classes + labels[response]
+                multiply_row(joint, 0, likelihood, cell, width)
         else:
             for k in range(len(width)):
                 spare[k] = prior[k] if gold[example] < 0 or k // subtypes == gold[example] else 0.0
@@ -93,26 +105,15 @@ def sweep(
         scale, row, moved = 1.0 / total, index(example) * n_states, 0.0
         for state in range(n_states):
             joint[state] *= scale
-            mass[state] += joint[state]
             moved = max(moved, abs(joint[state] - belief[row + state]))
             belief[row + state] = joint[state]
         change = max(change, moved)
-        for response in range(start, stop):
-            cell = (workers[response] * n_classes + labels[response]) * n_states
-            for state in range(n_states):
-                tallies[cell + state] += joint[state]
+        add_row(mass, 0, joint, 0, width)
     for state in range(n_states):
         totals[state] += mass[state]
+    # A pass of its own, so that only one of the two tables needs the cache at a time.
+    count(offsets, workers, labels, posterior, width, counts)
     return change, log_evidence + np.log(evidence)
-
-
-@kernel
-def count(offsets: Array, workers: Array, labels: Array, posterior: Array, counts: Array) -> None:
-    """Add each response's posterior to ``counts[worker, label]``."""
-    for example in range(len(posterior)):
-        for response in range(offsets[example], offsets[example + 1]):
-            for state in range(posterior.shape[1]):
-                counts[workers[response], labels[response], state] += posterior[example, state]
 
 
 @kernel
