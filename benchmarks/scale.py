@@ -5,6 +5,7 @@ python benchmarks/scale.py [--largest 100000000]
 
 import argparse
 import re
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,12 +24,16 @@ def memory(field):
 
 def peak_cost(method, options, *crowd):
     """Seconds, peak bytes beyond the input, and the process's peak, in a process of its own."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_peak_cost, method, options, *crowd).result()
+    with tempfile.TemporaryDirectory() as folder:
+        # Through files, so that no memory freed by the simulation hides the method's own.
+        for column in shuffled_crowd(*crowd).labels:
+            np.save(Path(folder, column.name), column.to_numpy())
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            return pool.submit(_peak_cost, method, options, folder).result()
 
 
-def _peak_cost(method, options, n_responses, n_workers, n_classes):
-    labels = shuffled_crowd(n_responses, n_workers, n_classes).labels
+def _peak_cost(method, options, folder):
+    labels = pl.DataFrame({path.stem: np.load(path) for path in Path(folder).iterdir()})
     cf.aggregate(labels.head(100_000), method, **options)  # Compiles.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = memory("VmRSS")
@@ -91,9 +96,9 @@ if __name__ == "__main__":
         many_classes(),
     )
     header = [
-        "seconds for 5 rounds on 4M (against 400,000)",
+        "seconds for 5 rounds on 1M (against 100,000)",
         "2,000 workers",
         "one has half",
         "one response each",
     ]
-    print_table(header, growth(400_000, 4_000_000))
+    print_table(header, growth(100_000, 1_000_000))

@@ -105,6 +105,12 @@ class ClusterRun(Run):
         self.states = self.client.map(advance, self.shards, self.states, step=call, pure=False)
         return reduce(self.client, add_up, self.client.map(itemgetter(1), self.states, pure=False))
 
+    def release(self) -> None:
+        """Let the cluster forget the data, even while a traceback keeps this run alive."""
+        # Not client.cancel, which trips an assertion in the scheduler on long chains of tasks.
+        self.shards.clear()
+        self.states.clear()
+
     def memory_needed(self, floats_an_example: float, floats_a_worker: float) -> float:
         return 8.0 * (
             2 * self.largest_shard * floats_an_example + 8 * self.n_workers * floats_a_worker

@@ -114,7 +114,7 @@ class _Job(Elsewhere):
             client = stack.enter_context(connect(self.client))
             unfinished = [stack.enter_context(replacing_folder(folder)) for folder in self.folders]
             run, workers = self._load(client, known, earlier, seed)
-            stack.callback(lambda: client.cancel([*run.shards, *run.states]))
+            stack.callback(run.release)
             estimates = model.solve(run)
             names = ("workers", "classes", "trace", "members")
             tables = {name: summary_table(name, run, estimates, workers) for name in names}
