@@ -1,4 +1,4 @@
-"""The one error and the one warning that crowdframe raises, and the checks that many calls share."""
+"""The error and the warning that crowdframe raises, and the checks that many calls share."""
 
 import functools
 import importlib
