@@ -107,8 +107,13 @@ def with_history(run: Run, pseudo_counts: Array) -> Array:
 
 
 def smoothing_counts(run: Run, smoothing: float) -> Array:
-    """``smoothing`` in every cell and as much again on the diagonal."""
-    return smoothing * (1.0 + np.eye(run.n_classes))
+    """``smoothing`` in every cell and as much again on the diagonal.
+
+    Past five classes, a row's wrong cells share four times ``smoothing``: more would drown a
+    worker's few answers on each class, and EM would lose all but the commonest classes.
+    """
+    wrong = min(1.0, 4 / max(run.n_classes - 1, 1))
+    return smoothing * np.where(np.eye(run.n_classes), 2.0, wrong)
 
 
 def maximize_posterior(

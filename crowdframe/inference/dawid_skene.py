@@ -31,7 +31,8 @@ def dawid_skene(
     """Estimate a confusion matrix for each worker, by EM from the vote shares.
 
     ``smoothing`` is added to every cell of a worker's counts, and twice to the diagonal; 0 gives
-    the paper's method. The trace's objective is the log-likelihood plus the log of that prior.
+    the paper's method. Past five classes, a row's wrong cells share four times ``smoothing``. The
+    trace's objective is the log-likelihood plus the log of that prior.
 
     Examples
     --------

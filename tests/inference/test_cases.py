@@ -163,3 +163,10 @@ def test_a_summary_shows_users_text_as_text():
     assert "2 from 2 workers" in repr(fit)
     assert "&lt;b&gt;x" in fit._repr_html_()
     assert "<b>" not in fit._repr_html_()
+
+
+@pytest.mark.parametrize("n_classes", [30, 100])
+def test_smoothing_does_not_drown_many_classes(n_classes):
+    crowd = cf.simulate.crowd(1000, 30, n_classes, per_example=4, quality=0.7, spread=0.2)
+    scores = cf.compare(crowd.labels, crowd.gold, ["dawid_skene", "majority_vote"])["accuracy"]
+    assert scores[0] > scores[1] - 0.05

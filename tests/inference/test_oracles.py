@@ -80,7 +80,7 @@ def test_dawid_skene_on_long_examples_and_many_classes(n_classes, per_example):
     c = SimpleNamespace(n=np.zeros((20, labels["worker"].n_unique(), n_classes)))
     np.add.at(c.n, (labels["example"], labels["worker"].rank("dense") - 1, labels["label"]), 1)
     c.votes = rows(c.n.sum(1))
-    q, _, objective = dawid_skene(c, 5 + 5 * np.eye(n_classes))
+    q, _, objective = dawid_skene(c, np.where(np.eye(n_classes), 10, min(5, 20 / (n_classes - 1))))
     fit = check(labels, "dawid_skene", q, smoothing=5)
     assert fit.trace["objective"][-1] == pytest.approx(objective)
 
