@@ -129,6 +129,11 @@ def test_a_history_needs_counts(count):
         cf.aggregate(LABELS, history=history)
 
 
+def test_a_by_column_that_polars_would_read_as_a_pattern_is_refused():
+    with pytest.raises(cf.InputError, match="as a pattern"):
+        vote(LABELS.hstack([pl.Series("^x$", [1, 1, 2])]), by="^x$")
+
+
 def test_a_warning_points_at_the_caller():
     with pytest.warns(cf.CrowdWarning) as caught:
         cf.calibrate(cf.majority_vote(LABELS), vote(LABELS))
