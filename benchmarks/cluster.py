@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 
 import crowdframe as cf
 from crowdframe.distributed import aggregate_to
-from crowdframe.distributed.cluster import ClusterRun
+from crowdframe.distributed.cluster import LOOPBACK_ONLY, ClusterRun
 
 ROUNDS, N_WORKERS, WORKER_MEMORY = 10, 2, 10**9
 
@@ -56,10 +56,7 @@ def main(n_responses):
                 n_workers=N_WORKERS,
                 threads_per_worker=1,
                 memory_limit=WORKER_MEMORY,
-                processes=True,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                **LOOPBACK_ONLY,
                 local_directory=scratch,
                 silence_logs=logging.ERROR,
             ) as cluster,

@@ -17,6 +17,13 @@ from crowdframe.inference.blocks import Block, Run, add_up
 from crowdframe.inference.memory import memory_limit
 
 _FAN_IN = 16
+# Dask's defaults open a dashboard on every interface.
+LOOPBACK_ONLY: dict[str, Any] = {
+    "processes": True,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 @contextmanager
@@ -50,14 +57,10 @@ def _open(client: Any) -> Iterator[Any]:
         with own:
             yield own
     elif client is None:
-        # Dask's defaults open a dashboard on every interface; these keep to loopback.
         with (
             tempfile.TemporaryDirectory(prefix="crowdframe-", ignore_cleanup_errors=True) as spill,
             LocalCluster(
-                processes=True,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                **LOOPBACK_ONLY,
                 local_directory=spill,
                 silence_logs=logging.ERROR,
             ) as cluster,

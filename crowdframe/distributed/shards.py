@@ -13,8 +13,8 @@ from crowdframe.inference.blocks import Block
 from crowdframe.inference.fitted import Estimates, consensus_table, decisions, probability_table
 from crowdframe.kernels.grouping import group_by_example
 from crowdframe.kernels.jit import Array
-from crowdframe.tables.encoding import Ids, class_codes, encode_ids
-from crowdframe.tables.ids import cast_like, positions
+from crowdframe.tables.encoding import Ids, encode_ids, gold_codes
+from crowdframe.tables.ids import cast_like
 
 State = dict[str, Any]
 
@@ -50,14 +50,11 @@ def make_shard(partition: Any, setting: Setting) -> Shard:
     answered = labels >= 0
     ids = cast_like(pl.Series("example", partition["example"]), setting.example_type)
     examples, example_ids = encode_ids(ids, None if answered.all() else answered)
-    all_gold = np.full(len(example_ids.all), -1, np.int32)
-    if setting.gold is not None:
-        rows = positions(setting.gold["example"], example_ids.all)
-        all_gold[rows[rows >= 0]] = class_codes(setting.gold["label"], setting.classes)[rows >= 0]
+    all_gold = gold_codes(setting.gold, example_ids.all, setting.classes)
     codes = (column[answered].astype(np.uint32) for column in (workers, labels))
     block = Block(
         *group_by_example(examples, next(codes), next(codes), len(example_ids.coded)),
-        all_gold if example_ids.rows is None else all_gold[example_ids.rows],
+        example_ids.gather(all_gold),
         example_ids.coded,
         setting.n_workers,
         max(len(setting.classes), 1),

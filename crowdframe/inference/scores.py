@@ -29,7 +29,7 @@ class Scores(NamedTuple):
         starts = np.arange(0, posterior.size + 1, posterior.shape[1])
         return cls(starts, np.empty(0, np.uint32), posterior.reshape(-1))
 
-    def class_of(self, entries: Array, examples: Array) -> Array:
+    def class_of(self, entries: Array, examples: Array | slice) -> Array:
         return self.classes[entries] if len(self.classes) else entries - self.starts[examples]
 
     def rows(self) -> tuple[Array, Array]:
@@ -134,5 +134,5 @@ def decide(block: Block, classes: pl.Series, rule: Rule, seed: int) -> tuple[Arr
         else:
             keys = stable_keys(take(block.examples, rows), seed)
             kernels.break_ties(*merit, rows, keys, stable_keys(classes, seed), best)
-    chosen = scores.classes[best] if len(scores.classes) else best - scores.starts[:-1]
+    chosen = scores.class_of(best, slice(block.n_examples))
     return chosen.astype(np.int32), np.minimum(scores.values[best], 1.0), tied

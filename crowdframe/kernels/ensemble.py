@@ -48,7 +48,7 @@ def shared_luck(
 
 
 @inline
-def _worth(n_responses: int, correlation: float) -> float:
+def worth_of_each(n_responses: int, correlation: float) -> float:
     """What each of several correlated responses is worth, in independent ones."""
     return 1.0 / (1.0 + correlation * (n_responses - 1))
 
@@ -60,7 +60,7 @@ def add_tempered(
     """Add ``weight`` times the posterior to ``blend``, flattened as correlated evidence must be."""
     flattened = np.empty(posterior.shape[1])
     for example in range(len(posterior)):
-        power = _worth(offsets[example + 1] - offsets[example], correlation)
+        power = worth_of_each(offsets[example + 1] - offsets[example], correlation)
         total = 0.0
         for k in range(len(flattened)):
             flattened[k] = posterior[example, k] ** power

@@ -6,6 +6,7 @@ the rest. ``starts``, ``classes`` and ``values`` are as in ``crowdframe.kernels.
 
 import numpy as np
 
+from crowdframe.kernels.ensemble import worth_of_each
 from crowdframe.kernels.jit import Array, kernel
 from crowdframe.kernels.scores import find_entry
 
@@ -60,7 +61,7 @@ def sweep(
     for example in range(len(gold)):
         start, stop = offsets[example], offsets[example + 1]
         first, last, spare = starts[example], starts[example + 1], spares[example]
-        worth = 1.0 / (1.0 + correlation * (stop - start - 1))
+        worth = worth_of_each(stop - start, correlation)
         for entry in range(first, last):
             weights[classes[entry]] = 0.0
         if gold[example] >= 0:

@@ -1,7 +1,8 @@
 """A labels table as the arrays that kernels take, and the way back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -27,13 +28,9 @@ class Ids:
         """The id of each code."""
         return self.all if self.rows is None else take(self.all, self.rows)
 
-    def table(self, *columns: pl.Series) -> pl.DataFrame:
-        """Make a row for every id from columns that have a row for each code."""
-        if self.rows is None:
-            return pl.DataFrame([self.all, *columns])
-        codes = np.full(len(self.all), -1)
-        codes[self.rows] = np.arange(len(self.rows))
-        return pl.DataFrame([self.all, *(take(column, codes) for column in columns)])
+    def gather(self, values: Array) -> Array:
+        """Turn a value an id into a value a code."""
+        return values if self.rows is None else values[self.rows]
 
     def spread(self, values: Array, fill: object) -> Array:
         """Turn a value a code into a value an id; ids without a response get ``fill``."""
@@ -83,8 +80,7 @@ class Crowd:
     @property
     def gold(self) -> Array:
         """The gold class of each example code, or -1."""
-        rows = self.example_ids.rows
-        return self.all_gold if rows is None else self.all_gold[rows]
+        return self.example_ids.gather(self.all_gold)
 
     def examples(self) -> Array:
         """The example code of each response."""
@@ -113,10 +109,9 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
     if len(classes) > len(given):
         responses = positions(given, classes).astype(np.uint32)[responses]
 
-    all_gold = np.full(len(example_ids.all), -1, np.int32)
-    if known is not None:
-        rows = shared_positions(known["example"], example_ids.all, "gold", "labels")
-        all_gold[rows[rows >= 0]] = class_codes(known["label"], classes)[rows >= 0]
+    all_gold = gold_codes(
+        known, example_ids.all, classes, partial(shared_positions, what="gold", other="labels")
+    )
     return Crowd(
         *group_by_example(examples, workers, responses, len(example_ids.coded)),
         example_ids,
@@ -131,6 +126,20 @@ def known_gold(gold: Table) -> pl.DataFrame:
     """Check a gold table and leave out the examples whose label is unknown."""
     frame = gold_table(gold)
     return take_rows(frame, np.flatnonzero(frame["label"].is_not_null().to_numpy()))
+
+
+def gold_codes(
+    known: pl.DataFrame | None,
+    examples: pl.Series,
+    classes: pl.Series,
+    find: Callable[[pl.Series, pl.Series], Array] = positions,
+) -> Array:
+    """Each example's gold class, or -1. ``find`` locates the gold's ids among the examples."""
+    codes = np.full(len(examples), -1, np.int32)
+    if known is not None:
+        rows = find(known["example"], examples)
+        codes[rows[rows >= 0]] = class_codes(known["label"], classes)[rows >= 0]
+    return codes
 
 
 def all_classes(

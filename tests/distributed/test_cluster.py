@@ -24,10 +24,7 @@ def client(tmp_path_factory):
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            **cluster.LOOPBACK_ONLY,
             local_directory=str(tmp_path_factory.mktemp("spill")),
         ) as local,
         Client(local, set_as_default=False) as connected,
