@@ -15,13 +15,13 @@ import numpy as np
 from common import print_table, real_crowds
 
 import crowdframe as cf
-from crowdframe.inference.auto import pooling, procedure
+from crowdframe.inference.methods.auto import pooling, procedure
 
 CONSTANTS = [
     (pooling, "_OWN_ACCURACY"),
     (pooling, "_CROWD_ACCURACY"),
-    (procedure, "_VOTE_A_DEPENDENCE"),
-    (procedure, "_CORRELATION_A_DEPENDENCE"),
+    (procedure, "_VOTE_PER_DEPENDENCE"),
+    (procedure, "_CORRELATION_PER_DEPENDENCE"),
 ]
 LEAVES = ("leaves6", "alder", "oak", "maple", "tilia", "poplar", "eucalyptus")
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import crowdframe as cf
-from crowdframe.kernels.threads import thread_count
+from crowdframe._threads import thread_count
 
 
 def print_table(header, rows, digits=3):

@@ -20,8 +20,8 @@ from common import accuracy, print_machine, print_table, seconds, shuffled_crowd
 from crowdkit.aggregation import GLAD, KOS, DawidSkene, MajorityVote
 
 import crowdframe as cf
-from crowdframe.inference import confusions
-from crowdframe.inference.blocks import LocalRun
+from crowdframe.inference.engine.blocks import LocalRun
+from crowdframe.inference.parts import confusions
 from crowdframe.tables.encoding import encode
 
 N = 1_000_000

@@ -13,17 +13,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from crowdframe import simulate
-from crowdframe.analysis import (
-    agreement,
-    compare,
-    confusion,
-    evaluate,
-    evaluate_classes,
-    review_queue,
-    worker_pairs,
-    worker_quality,
-)
-from crowdframe.analysis.calibration import calibrate
+from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.decisions.review import review_queue
+from crowdframe.analysis.scoring.calibration import calibrate
+from crowdframe.analysis.scoring.comparison import compare
+from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes
+from crowdframe.analysis.workers.confusions import confusion
+from crowdframe.analysis.workers.pairs import worker_pairs
+from crowdframe.analysis.workers.quality import worker_quality
 from crowdframe.errors import CrowdWarning, InputError
 from crowdframe.inference import (
     METHODS,
@@ -59,11 +56,17 @@ from crowdframe.io import (
     write_labels,
     write_table,
 )
-from crowdframe.tables.combining import combine
 from crowdframe.tables.dataset import Dataset
+from crowdframe.tables.datasets.combining import combine
+from crowdframe.tables.datasets.sampling import (
+    folds,
+    sample_labels,
+    select_examples,
+    shuffle,
+    split,
+)
 from crowdframe.tables.responses import drop_repeats, summarize
-from crowdframe.tables.rules import as_labels
-from crowdframe.tables.sampling import folds, sample_labels, select_examples, shuffle, split
+from crowdframe.tables.schemas import as_labels
 from crowdframe.tables.wide import from_wide, to_wide
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from crowdframe.errors import check_choice
+from crowdframe._checks import check_choice
 
 _QUIET_SECONDS = 2.0
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
-from crowdframe.errors import warn
-from crowdframe.tables.frames import Table, column_names
-from crowdframe.tables.groups import By, Groups, by_columns
+from crowdframe._messages import warn
+from crowdframe._typing import By, Table
+from crowdframe.tables.frames import column_names
+from crowdframe.tables.groups import Groups, by_columns
 from crowdframe.tables.ids import dense_codes, shared_positions
-from crowdframe.tables.rules import example_labels, labels_table
+from crowdframe.tables.schemas import example_labels, labels_table
 
 _FIGURES = ("confidence", "probability")
 

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from crowdframe import __version__
+from crowdframe._messages import printable
 from crowdframe.cli.compiling import announce_compiling
 from crowdframe.errors import CrowdWarning, InputError
-from crowdframe.tables.printable import printable
 
 COMMANDS = {
     "aggregate": "infer each example's true label",
@@ -42,7 +42,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if name in argv[:1]:  # Only the chosen command's imports are paid for.
-            module = importlib.import_module(f"crowdframe.cli.{name}")
+            module = importlib.import_module(f"crowdframe.cli.commands.{name}")
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(run=module.run)

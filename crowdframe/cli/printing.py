@@ -5,8 +5,8 @@ import sys
 
 import polars as pl
 
-from crowdframe.cli.files import write_output
-from crowdframe.tables.printable import printable
+from crowdframe._messages import printable
+from crowdframe.cli.options import write_output
 
 
 def add_by_argument(parser: argparse.ArgumentParser) -> None:

@@ -11,10 +11,11 @@ from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
+from crowdframe._checks import import_extra
 from crowdframe.distributed.shards import advance
-from crowdframe.errors import InputError, import_extra
-from crowdframe.inference.blocks import Block, Run, add_up
-from crowdframe.inference.memory import memory_limit
+from crowdframe.errors import InputError
+from crowdframe.inference.engine.blocks import Block, Run, add_up
+from crowdframe.inference.engine.memory import memory_limit
 
 _FAN_IN = 16
 # Dask's defaults open a dashboard on every interface.
@@ -114,9 +115,9 @@ class ClusterRun(Run):
         self.shards.clear()
         self.states.clear()
 
-    def memory_needed(self, floats_an_example: float, floats_a_worker: float) -> float:
+    def memory_needed(self, floats_per_example: float, floats_per_worker: float) -> float:
         return 8.0 * (
-            2 * self.largest_shard * floats_an_example + 8 * self.n_workers * floats_a_worker
+            2 * self.largest_shard * floats_per_example + 8 * self.n_workers * floats_per_worker
         )
 
     def memory_limit(self) -> float:

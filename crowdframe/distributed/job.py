@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from crowdframe._checks import check_choice, check_number
+from crowdframe._typing import Table
 from crowdframe.distributed import shards
 from crowdframe.distributed.cluster import ClusterRun, connect, publish, reduce
 from crowdframe.distributed.folders import check_replaceable, replacing_folder
@@ -24,15 +26,14 @@ from crowdframe.distributed.source import (
     merge_ids,
     source_files,
 )
-from crowdframe.errors import InputError, check_choice, check_number
+from crowdframe.errors import InputError
 from crowdframe.inference import Inference, registry
-from crowdframe.inference.fitted import Model, summary_table
-from crowdframe.inference.solve import Elsewhere
-from crowdframe.io.atomic import FilePath, as_path
+from crowdframe.inference.engine.decoding import Model, summary_table
+from crowdframe.inference.engine.solve import Elsewhere
+from crowdframe.io.files.atomic import FilePath, as_path
 from crowdframe.tables.encoding import Ids, all_classes, encode_history, known_gold
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import positions
-from crowdframe.tables.rules import confusion_table
+from crowdframe.tables.schemas import confusion_table
 
 _WITHOUT_WORKER_MODEL = ("kos", "plat", "awmv", "gtic")
 METHODS = MappingProxyType(
@@ -40,7 +41,7 @@ METHODS = MappingProxyType(
 )
 """The methods that run on a cluster."""
 
-_ROWS_A_PARTITION = 2_000_000
+_ROWS_PER_PARTITION = 2_000_000
 _FEWEST_PARTITIONS = 4
 
 
@@ -92,7 +93,7 @@ def aggregate_to(
         check_replaceable(folder, [*read, *folders[:index]])
     pieces = cut_into_pieces(files, {"worker": worker, "example": example, "label": label})
     n_rows = sum(piece.n_rows for piece in pieces)
-    partitions = partitions or max(math.ceil(n_rows / _ROWS_A_PARTITION), _FEWEST_PARTITIONS)
+    partitions = partitions or max(math.ceil(n_rows / _ROWS_PER_PARTITION), _FEWEST_PARTITIONS)
     return registry.infer(
         _Job(pieces, partitions, folders, client), method, gold=gold, seed=seed, **options
     )

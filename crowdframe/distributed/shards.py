@@ -9,10 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe.inference.blocks import Block
-from crowdframe.inference.fitted import Estimates, consensus_table, decisions, probability_table
-from crowdframe.kernels.grouping import group_by_example
-from crowdframe.kernels.jit import Array
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block
+from crowdframe.inference.engine.decoding import (
+    Estimates,
+    consensus_table,
+    decisions,
+    probability_table,
+)
+from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.encoding import Ids, encode_ids, gold_codes
 from crowdframe.tables.ids import cast_like
 

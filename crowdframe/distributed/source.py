@@ -9,17 +9,18 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, warn
-from crowdframe.io.atomic import as_path
-from crowdframe.io.request import blaming
-from crowdframe.io.sources import list_files
+from crowdframe._messages import warn
+from crowdframe.errors import InputError
+from crowdframe.io.files.atomic import as_path
+from crowdframe.io.files.sources import list_files
+from crowdframe.io.options import blaming
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns
 from crowdframe.tables.ids import as_ids, dense_codes, positions
-from crowdframe.tables.rules import labels_table
+from crowdframe.tables.schemas import labels_table
 
 Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-ROWS_A_PIECE = 1_000_000
+ROWS_PER_PIECE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ def cut_into_pieces(files: Sequence[Path], chosen: Mapping[str, str | None]) -> 
             if_empty[role] = dtype
     dtypes = if_empty | dtypes
     return [
-        Piece(path, columns, dtypes, start, min(ROWS_A_PIECE, n_rows - start))
+        Piece(path, columns, dtypes, start, min(ROWS_PER_PIECE, n_rows - start))
         for path, columns, n_rows in found
-        for start in range(0, max(n_rows, 1), ROWS_A_PIECE)
+        for start in range(0, max(n_rows, 1), ROWS_PER_PIECE)
     ]
 
 

@@ -7,27 +7,27 @@ from typing import Any
 
 import polars as pl
 
-from crowdframe.errors import InputError, check_choice
-from crowdframe.inference.auto import auto
-from crowdframe.inference.awmv import awmv
-from crowdframe.inference.bwa import bwa
-from crowdframe.inference.dawid_skene import dawid_skene
-from crowdframe.inference.ebcc import ebcc
-from crowdframe.inference.gal_dawid_skene import gal_dawid_skene
-from crowdframe.inference.glad import glad
-from crowdframe.inference.gtic import gtic
-from crowdframe.inference.ibcc import ibcc
-from crowdframe.inference.iwmv import iwmv
-from crowdframe.inference.kos import kos
-from crowdframe.inference.mace import mace
-from crowdframe.inference.majority_vote import majority_vote
-from crowdframe.inference.plat import plat
-from crowdframe.inference.raykar import raykar
+from crowdframe._checks import check_choice
+from crowdframe._typing import By, Table
+from crowdframe.errors import InputError
+from crowdframe.inference.methods.auto import auto
+from crowdframe.inference.methods.awmv import awmv
+from crowdframe.inference.methods.bwa import bwa
+from crowdframe.inference.methods.dawid_skene import dawid_skene
+from crowdframe.inference.methods.ebcc import ebcc
+from crowdframe.inference.methods.gal_dawid_skene import gal_dawid_skene
+from crowdframe.inference.methods.glad import glad
+from crowdframe.inference.methods.gtic import gtic
+from crowdframe.inference.methods.ibcc import ibcc
+from crowdframe.inference.methods.iwmv import iwmv
+from crowdframe.inference.methods.kos import kos
+from crowdframe.inference.methods.mace import mace
+from crowdframe.inference.methods.majority_vote import majority_vote
+from crowdframe.inference.methods.plat import plat
+from crowdframe.inference.methods.raykar import raykar
+from crowdframe.inference.methods.zencrowd import zencrowd
 from crowdframe.inference.result import Inference
-from crowdframe.inference.zencrowd import zencrowd
 from crowdframe.tables.encoding import Crowd
-from crowdframe.tables.frames import Table
-from crowdframe.tables.groups import By
 
 _FUNCTIONS: tuple[Callable[..., Inference], ...] = (
     auto,

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
-from crowdframe.errors import listing
+from crowdframe._messages import listing
 
 
 class Tables(Protocol):

@@ -5,11 +5,11 @@ gives the columns their roles (``long``, ``wide`` or ``platforms``), types them 
 looks for slips (``slips``).
 """
 
-from crowdframe.io.arff.reader import read_arff
-from crowdframe.io.arff.writer import write_arff
 from crowdframe.io.dataset import read_dataset, write_dataset
-from crowdframe.io.reading import read_gold, read_labels, read_table
-from crowdframe.io.writing import write_gold, write_labels, write_table
+from crowdframe.io.formats.arff.reader import read_arff
+from crowdframe.io.formats.arff.writer import write_arff
+from crowdframe.io.read import read_gold, read_labels, read_table
+from crowdframe.io.write import write_gold, write_labels, write_table
 
 __all__ = [
     "read_arff",

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from crowdframe.errors import InputError, checks_options, listing
-from crowdframe.io.arff.reader import Arff, load_arff
-from crowdframe.io.arff.writer import dump_arff, labels_of
-from crowdframe.io.atomic import FilePath, as_path, replacing
-from crowdframe.io.ceka import write_ceka
-from crowdframe.io.loading import load
-from crowdframe.io.request import checked_request
-from crowdframe.io.values import as_classes
+from crowdframe._checks import checks_options
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.io.files.atomic import FilePath, as_path, replacing
+from crowdframe.io.formats.arff.reader import Arff, load_arff
+from crowdframe.io.formats.arff.writer import dump_arff, labels_of
+from crowdframe.io.formats.ceka import write_ceka
+from crowdframe.io.options import checked_request
+from crowdframe.io.pipeline import load
+from crowdframe.io.shaping.types import as_classes
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
 from crowdframe.tables.dataset import Dataset, check_dataset
 from crowdframe.tables.ids import comparable

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from crowdframe.kernels import scores as kernels
-from crowdframe.kernels.jit import Array
+from crowdframe._typing import Array
+from crowdframe.kernels.models import decoding as kernels
 from crowdframe.tables.ids import stable_keys, take
 
 

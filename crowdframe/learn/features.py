@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing, warn
-from crowdframe.kernels.jit import Array
-from crowdframe.tables.frames import Table
+from crowdframe._messages import listing, warn
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.tables.ids import dense_codes, shared_positions, take
-from crowdframe.tables.rules import features_table, take_rows
+from crowdframe.tables.schemas import features_table, take_rows
 
 _FLOATS = pl.List(pl.Float64)
 

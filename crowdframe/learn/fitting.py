@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from crowdframe._typing import Array
 from crowdframe.errors import InputError
-from crowdframe.kernels.jit import Array
 from crowdframe.learn.matrix import FeatureMatrix
 from crowdframe.tables.encoding import class_codes
 from crowdframe.tables.ids import take

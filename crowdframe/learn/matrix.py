@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
-from crowdframe.kernels.jit import Array
 from crowdframe.learn.features import is_text, usable_column
-from crowdframe.tables.frames import Table, to_frame
+from crowdframe.tables.frames import to_frame
 
 # A column of names or notes would otherwise make the matrix as wide as it is long.
 _MOST_CATEGORIES = 100

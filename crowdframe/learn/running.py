@@ -10,8 +10,9 @@ from typing import Any, Self, TypeVar
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from crowdframe.errors import CrowdWarning, warn
-from crowdframe.kernels.threads import map_in_order
+from crowdframe._messages import warn
+from crowdframe._threads import map_in_order
+from crowdframe.errors import CrowdWarning
 from crowdframe.progress import progress_bar
 
 _Item = TypeVar("_Item")

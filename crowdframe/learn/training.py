@@ -4,15 +4,16 @@ import numpy as np
 import polars as pl
 from sklearn.pipeline import Pipeline
 
-from crowdframe.errors import InputError, check_number, checks_options, warn
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number, checks_options
+from crowdframe._messages import warn
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.learn.decisions import choose, consensus_of
 from crowdframe.learn.features import feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, weight_parameter
 from crowdframe.learn.running import Runner
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes
-from crowdframe.tables.rules import features_table, take_rows, truth_table
+from crowdframe.tables.schemas import features_table, take_rows, truth_table
 
 # Classes this much less likely than an example's best would multiply the rows for nothing.
 _NEGLIGIBLE = 0.01

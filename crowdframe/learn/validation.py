@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from crowdframe.analysis import evaluate
-from crowdframe.errors import InputError, check_choice, check_number, checks_options
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe.analysis.scoring.evaluation import evaluate
+from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
 from crowdframe.learn.correction import Correction, inferred_and_corrected
 from crowdframe.learn.decisions import consensus_of
@@ -17,7 +18,7 @@ from crowdframe.tables.encoding import known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
 from crowdframe.tables.positive import positive_code
 from crowdframe.tables.randomness import random_order
-from crowdframe.tables.rules import take_rows
+from crowdframe.tables.schemas import take_rows
 
 
 @checks_options

@@ -7,15 +7,16 @@ import polars as pl
 from scipy.special import entr
 from scipy.stats import binom
 
-from crowdframe.errors import InputError, check_number, checks_options, warn
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number, checks_options
+from crowdframe._messages import warn
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, checked_classifier
 from crowdframe.learn.running import Runner
 from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.labelled import Labelled
 from crowdframe.noise.panel import Panel
 from crowdframe.tables.encoding import class_codes, encode
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import shared_positions
 
 _TREES = 50  # The runs are pooled, so each needs fewer.

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from sklearn.cluster import KMeans
 
-from crowdframe.errors import InputError, checks_options
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import checks_options
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, blamed, check_estimator, fresh
 from crowdframe.learn.matrix import FeatureMatrix
 from crowdframe.learn.running import Runner
 from crowdframe.noise.labelled import Labelled
-from crowdframe.tables.frames import Table
 from crowdframe.tables.randomness import generator
 
 _CLUSTERINGS = 20

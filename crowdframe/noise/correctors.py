@@ -8,15 +8,16 @@ import math
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, check_number, checks_options
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, checked_classifier
 from crowdframe.learn.running import Runner
 from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.labelled import Labelled
-from crowdframe.tables.frames import Table, to_frame
+from crowdframe.tables.frames import to_frame
 from crowdframe.tables.ids import shared_positions
-from crowdframe.tables.rules import features_table
+from crowdframe.tables.schemas import features_table
 
 # Moving a fixed number of examples a round would make the work quadratic.
 _ROUNDS = 8

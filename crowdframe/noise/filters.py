@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import check_choice, check_number, checks_options
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._typing import Table
 from crowdframe.learn.fitting import Estimator, checked_classifier
 from crowdframe.learn.running import Runner
 from crowdframe.noise.labelled import Labelled
 from crowdframe.noise.panel import checked_classifiers
-from crowdframe.tables.frames import Table
 
 FOLDS = 10
 _QUIET_ROUNDS = 3

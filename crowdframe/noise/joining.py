@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import entr, log_softmax
 
-from crowdframe.kernels.jit import Array
+from crowdframe._typing import Array
 from crowdframe.noise.prior import DOUBT, TINY, FeaturePrior
 from crowdframe.noise.workers import Responses
 

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import check_number
-from crowdframe.kernels.jit import Array
-from crowdframe.kernels.scores import TIE_TOLERANCE
+from crowdframe._checks import check_number
+from crowdframe._typing import Array, Table
+from crowdframe.kernels.models.decoding import TIE_TOLERANCE
 from crowdframe.learn.decisions import choose
 from crowdframe.learn.features import feature_rows, training_features
 from crowdframe.learn.fitting import Learner
 from crowdframe.learn.running import Runner
 from crowdframe.noise.panel import Panel
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes, take
-from crowdframe.tables.rules import gold_table, take_rows
+from crowdframe.tables.schemas import gold_table, take_rows
 
 
 @dataclass(frozen=True)

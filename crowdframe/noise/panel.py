@@ -8,8 +8,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from crowdframe._typing import Array
 from crowdframe.errors import InputError
-from crowdframe.kernels.jit import Array
 from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, default_classifier
 from crowdframe.learn.running import Runner
 from crowdframe.tables.randomness import generator

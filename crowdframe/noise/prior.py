@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from crowdframe.kernels.jit import Array
+from crowdframe._typing import Array
 
 TINY = 1e-9
 DOUBT = 0.02

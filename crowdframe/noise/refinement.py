@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import check_choice, check_number, checks_options
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._typing import Array, Table
 from crowdframe.inference import METHODS, infer_encoded
 from crowdframe.inference.registry import takes
-from crowdframe.kernels.jit import Array
 from crowdframe.learn.decisions import choose, consensus_of
 from crowdframe.learn.features import described, feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner
@@ -15,11 +15,10 @@ from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.joining import joined
 from crowdframe.noise.panel import Panel, checked_classifiers
 from crowdframe.noise.workers import Responses
-from crowdframe.tables.combining import stacked_ids
+from crowdframe.tables.datasets.combining import stacked_ids
 from crowdframe.tables.encoding import Crowd, class_codes, encode
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import dense_codes, positions, take
-from crowdframe.tables.rules import take_rows
+from crowdframe.tables.schemas import take_rows
 
 
 @checks_options

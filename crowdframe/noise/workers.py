@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from crowdframe.kernels.jit import Array
+from crowdframe._typing import Array
 from crowdframe.tables.encoding import Crowd
 
 # In responses: how much the crowd's accuracy counts in a worker's, and that in each matrix row.

@@ -3,15 +3,15 @@
 import numpy as np
 import polars as pl
 
+from crowdframe._checks import checks_options
+from crowdframe._typing import Table
 from crowdframe.analysis.grouped import per_group
-from crowdframe.analysis.metrics import confidence_bins, expected_calibration_error
-from crowdframe.analysis.quality import score_interval
-from crowdframe.analysis.scoring import Scored
-from crowdframe.errors import checks_options
+from crowdframe.analysis.scoring.evaluation import Scored
+from crowdframe.analysis.scoring.metrics import confidence_bins, expected_calibration_error
+from crowdframe.analysis.workers.quality import score_interval
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
-from crowdframe.tables.frames import Table
-from crowdframe.tables.rules import numbers_column
+from crowdframe.tables.schemas import numbers_column
 
 _N_BARS = 20
 

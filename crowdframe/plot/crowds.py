@@ -3,13 +3,15 @@
 import numpy as np
 import polars as pl
 
-from crowdframe.analysis.spam import LIKELY_SPAM
-from crowdframe.errors import InputError, checks_options
+from crowdframe._checks import checks_options
+from crowdframe._typing import Table
+from crowdframe.analysis.workers.spam import LIKELY_SPAM
+from crowdframe.errors import InputError
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
-from crowdframe.tables.frames import Table, column_names
+from crowdframe.tables.frames import column_names
 from crowdframe.tables.ids import as_ids, comparable, dense_codes, positions
-from crowdframe.tables.rules import confusion_table
+from crowdframe.tables.schemas import confusion_table
 
 _MOST_NAMED, _MOST_DRAWN = 30, 120
 _MOST_CLASSES, _MOST_NUMBERED = 20, 10

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from crowdframe.analysis.redundancy import accuracy_by_redundancy
-from crowdframe.errors import InputError, checks_options
+from crowdframe._checks import checks_options
+from crowdframe._typing import Table
+from crowdframe.analysis.scoring.redundancy import accuracy_by_redundancy
+from crowdframe.errors import InputError
 from crowdframe.inference import Inference
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
-from crowdframe.tables.frames import Table
 
 _LOWER_IS_BETTER = ("log_loss", "ece", "seconds")
 _MOST_FREQUENCIES = 100

@@ -5,9 +5,11 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from crowdframe.errors import InputError, import_extra, listing
-from crowdframe.tables.frames import Table, column_names, to_frame
-from crowdframe.tables.printable import printable
+from crowdframe._checks import import_extra
+from crowdframe._messages import listing, printable
+from crowdframe._typing import Table
+from crowdframe.errors import InputError
+from crowdframe.tables.frames import column_names, to_frame
 
 Chart: TypeAlias = Any
 """An Altair chart."""

@@ -6,12 +6,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from crowdframe.analysis import agreement, confusion, evaluate, evaluate_classes, worker_pairs
-from crowdframe.analysis.quality import quality_by_peers
-from crowdframe.analysis.review import queue_of
-from crowdframe.analysis.spam import LIKELY_SPAM
-from crowdframe.analysis.turns import voices
+from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.decisions.review import queue_of
+from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes
+from crowdframe.analysis.workers.confusions import confusion
+from crowdframe.analysis.workers.pairs import worker_pairs
+from crowdframe.analysis.workers.quality import quality_by_peers
+from crowdframe.analysis.workers.spam import LIKELY_SPAM
 from crowdframe.inference import Inference, infer_encoded
+from crowdframe.tables.duplicates import voices
 from crowdframe.tables.encoding import Crowd, encode, known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
 from crowdframe.tables.responses import summarize

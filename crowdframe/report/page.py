@@ -3,16 +3,17 @@
 from importlib.resources import files
 
 import crowdframe.plot as plot
-from crowdframe.errors import InputError, check_choice, check_number, checks_options, import_extra
+from crowdframe._checks import check_choice, check_number, checks_options, import_extra
+from crowdframe._typing import Table
+from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
-from crowdframe.io.atomic import FilePath, replacing
+from crowdframe.io.files.atomic import FilePath, replacing
 from crowdframe.plot.style import BREAK, Chart
 from crowdframe.report import audit as thresholds
 from crowdframe.report import wording
 from crowdframe.report.audit import Audit
 from crowdframe.report.findings import findings, problems
-from crowdframe.tables.frames import Table
-from crowdframe.tables.rules import gold_table, labels_table
+from crowdframe.tables.schemas import gold_table, labels_table
 
 _CHART_WIDTH = 400
 _PURPOSE = "Writing a report"

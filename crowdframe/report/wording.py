@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crowdframe.tables.printable import printable
+from crowdframe._messages import printable
 
 NOTHING = "–"
 _LONGEST_NAME = 200

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.kernels.jit import Array
+from crowdframe._messages import listing
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
 from crowdframe.simulate.rosters import KINDS
 from crowdframe.tables.encoding import class_codes
-from crowdframe.tables.frames import Table, to_frame
+from crowdframe.tables.frames import to_frame
 from crowdframe.tables.ids import as_ids, cast_like, dense_codes, take
-from crowdframe.tables.rules import confusion_table, numbers_column
+from crowdframe.tables.schemas import confusion_table, numbers_column
 
 _BIAS = 0.5
 _Answer = Callable[[Array, Array, np.random.Generator], Array]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, check_number, checks_options
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
 from crowdframe.simulate.responses import PerExample, labels, response_range
 from crowdframe.simulate.rosters import workers
 from crowdframe.tables.dataset import Dataset

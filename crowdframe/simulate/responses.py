@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, check_number, checks_options, warn
-from crowdframe.kernels.assignment import assign_workers
-from crowdframe.kernels.jit import Array
-from crowdframe.kernels.threads import run_all
+from crowdframe._checks import check_number, checks_options
+from crowdframe._messages import warn
+from crowdframe._threads import run_all
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
+from crowdframe.kernels.simulation import assign_workers
 from crowdframe.simulate.behaviour import behaviour_of, with_classes
 from crowdframe.tables.encoding import class_codes
-from crowdframe.tables.frames import Table
 from crowdframe.tables.ids import as_ids, dense_codes, take
 from crowdframe.tables.randomness import generator
-from crowdframe.tables.rules import gold_table, numbers_column, take_rows
+from crowdframe.tables.schemas import gold_table, numbers_column, take_rows
 
 PerExample = int | tuple[int, int] | None
 

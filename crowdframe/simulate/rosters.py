@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, check_number, checks_options
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
 from crowdframe.tables.randomness import generator
 
 KINDS = ("honest", "biased", "inverter", "spammer")

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from crowdframe.errors import InputError, listing
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
 
 _WORKER = ("worker", "annotator", "rater", "coder", "labeler", "labeller", "judge", "user")
 _EXAMPLE = ("example", "task", "item", "instance", "sample")

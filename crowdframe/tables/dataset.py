@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from crowdframe._typing import Table
 from crowdframe.errors import InputError
-from crowdframe.tables.frames import Table
-from crowdframe.tables.rules import as_labels, features_table, gold_table
+from crowdframe.tables.schemas import as_labels, features_table, gold_table
 
 
 @dataclass(frozen=True, init=False, eq=False)

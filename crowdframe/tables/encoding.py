@@ -7,12 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.kernels.grouping import group_by_example
-from crowdframe.kernels.jit import Array
-from crowdframe.tables.frames import Table
+from crowdframe._messages import listing
+from crowdframe._typing import Array, Table
+from crowdframe.errors import InputError
+from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.ids import cast_like, dense_codes, positions, shared_positions, take
-from crowdframe.tables.rules import confusion_table, gold_table, labels_table, take_rows
+from crowdframe.tables.schemas import confusion_table, gold_table, labels_table, take_rows
 
 
 @dataclass(frozen=True)

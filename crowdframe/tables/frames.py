@@ -1,15 +1,14 @@
 """Polars, pandas and Arrow tables as Polars DataFrames, without importing pandas or pyarrow."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-
-Table: TypeAlias = Any
-"""A Polars DataFrame or LazyFrame, a pandas DataFrame or an Arrow table."""
+from crowdframe._messages import listing
+from crowdframe._typing import Table
+from crowdframe.errors import InputError
 
 
 def column_names(table: Table, what: str) -> list[str]:

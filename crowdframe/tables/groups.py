@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.tables.frames import Table, column_names
+from crowdframe._messages import listing
+from crowdframe._typing import By, Table
+from crowdframe.errors import InputError
+from crowdframe.tables.frames import column_names
 from crowdframe.tables.ids import as_ids, dense_codes, positions
-from crowdframe.tables.rules import take_rows
-
-By: TypeAlias = str | Sequence[str] | None
+from crowdframe.tables.schemas import take_rows
 
 
 def by_columns(by: By, table: Table, what: str = "labels") -> list[str]:

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.kernels import codes as code_kernels
+from crowdframe._messages import listing
+from crowdframe._threads import row_slices, run_all
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
+from crowdframe.kernels.encoding import codes as code_kernels
 from crowdframe.kernels.hashing import hash_texts
-from crowdframe.kernels.jit import Array
-from crowdframe.kernels.threads import row_slices, run_all
 
-_ROWS_A_CHECK = 1 << 17
+_ROWS_PER_CHECK = 1 << 17
 _FLOAT_EXACT_LIMIT = {pl.Float64: 2**53, pl.Float32: 2**24}
 
 
@@ -207,10 +208,10 @@ def _code_by_hash(ids: pl.Series, codes: Array, attempt: int = 0) -> pl.Series:
     distinct = take(ids, first_rows[:n_seen])
 
     def is_intact(start: int) -> bool:
-        rows = slice(start, start + _ROWS_A_CHECK)
+        rows = slice(start, start + _ROWS_PER_CHECK)
         return take(distinct, codes[rows]).equals(ids[rows])
 
-    if all(run_all(is_intact, range(0, len(ids), _ROWS_A_CHECK))):
+    if all(run_all(is_intact, range(0, len(ids), _ROWS_PER_CHECK))):
         return distinct
     return _code_by_hash(ids, codes, attempt + 1)  # Two ids shared a hash.
 

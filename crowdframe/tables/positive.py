@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.kernels.jit import Array
+from crowdframe._messages import listing
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
 from crowdframe.tables.encoding import class_codes
 from crowdframe.tables.ids import as_ids
 

@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import check_number
-from crowdframe.kernels.jit import Array
+from crowdframe._checks import check_number
+from crowdframe._typing import Array
 from crowdframe.tables.ids import stable_keys
 
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from crowdframe.errors import check_choice, checks_options
-from crowdframe.tables.frames import Table
-from crowdframe.tables.groups import By, by_columns
-from crowdframe.tables.rules import as_labels, labels_table
+from crowdframe._checks import check_choice, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.tables.groups import by_columns
+from crowdframe.tables.schemas import as_labels, labels_table
 
 
 @checks_options

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from crowdframe.errors import InputError, checks_options, listing, warn
+from crowdframe._checks import checks_options
+from crowdframe._messages import listing, warn
+from crowdframe._typing import Table
+from crowdframe.errors import InputError
 from crowdframe.tables.columns import EXAMPLE_NAMES, GOLD_NAMES, plain_name
-from crowdframe.tables.frames import Table, to_frame
+from crowdframe.tables.frames import to_frame
 from crowdframe.tables.ids import as_ids, dense_codes, take
-from crowdframe.tables.rules import labels_table
+from crowdframe.tables.schemas import labels_table
 
 __all__ = ["from_wide", "to_wide"]
 

@@ -80,7 +80,7 @@ def test_a_cluster_gives_the_one_machine_result(client, tmp_path, method):
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
 def test_text_ids_blanks_repeats_gold_and_history_work(client, tmp_path, dtype, monkeypatch):
-    monkeypatch.setattr(source, "ROWS_A_PIECE", 300)
+    monkeypatch.setattr(source, "ROWS_PER_PIECE", 300)
     data = crowd(3)
     blank = pl.DataFrame({"worker": [99, 1], "example": [1000, 1001], "label": [None, None]})
     labels = pl.concat([data.labels, data.labels.head(50), blank], how="vertical_relaxed")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
-from crowdframe.inference import blocks
+from crowdframe.inference.engine import blocks
 from crowdframe.inference.registry import TWO_CLASS, takes
 from tests.strategies import ID_TYPES, IDS, integer_labels, retyped, table
 
@@ -109,7 +109,7 @@ def test_renaming_workers_changes_nothing_but_rounding(method, data):
 def test_threads_change_not_a_bit_and_blocks_only_rounding(method, monkeypatch):
     labels = cf.simulate.crowd(2000, 12, per_example=4, spread=0.2, difficulty=0.2).labels
     whole = infer(labels, method)
-    monkeypatch.setattr(blocks, "_RESPONSES_A_BLOCK", 500)
+    monkeypatch.setattr(blocks, "_RESPONSES_PER_BLOCK", 500)
     fits = []
     for n_threads in ("1", "5"):
         monkeypatch.setenv("CROWDFRAME_THREADS", n_threads)

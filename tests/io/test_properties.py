@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
-from crowdframe.io import survey
-from crowdframe.io.sheet import PADDING
-from crowdframe.io.values import composed, whole_number
+from crowdframe.io.formats.csv import byte_scan as survey
+from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.shaping.types import composed, whole_number
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdframe.errors.CrowdWarning")
 

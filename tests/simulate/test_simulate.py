@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import crowdframe as cf
 from crowdframe import simulate
-from crowdframe.kernels.assignment import assign_workers
+from crowdframe.kernels.simulation import assign_workers
 
 
 def gold_of(n, classes):

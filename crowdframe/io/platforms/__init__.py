@@ -11,7 +11,9 @@ from typing import Any
 import polars as pl
 
 from crowdframe.errors import InputError
-from crowdframe.io.json_text import Document
+from crowdframe.io.formats.json import Document
+from crowdframe.io.formats.raw_table import Sheet
+from crowdframe.io.options import PLATFORMS, Request
 from crowdframe.io.platforms import (
     argilla,
     doccano,
@@ -24,8 +26,6 @@ from crowdframe.io.platforms import (
 )
 from crowdframe.io.platforms.rows import Columns
 from crowdframe.io.platforms.submissions import Submission, gold_of, settle
-from crowdframe.io.request import PLATFORMS, Request
-from crowdframe.io.sheet import Sheet
 
 _TABLES: dict[str, Any] = {"mturk": mturk, "toloka": toloka, "zooniverse": zooniverse}
 _RECORDS: dict[str, Any] = {

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.rows import status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of
-from crowdframe.io.request import Request
 
 _USERS = ".responses.users"
 _CAUSES = {"submitted": None, "draft": "draft", "discarded": "discarded"}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from crowdframe.errors import InputError
+from crowdframe.io.files.sources import Part
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of
-from crowdframe.io.request import Request
-from crowdframe.io.sources import Part
 from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
-from crowdframe.io.request import Request
 
 
 def recognises(task: dict[str, Any]) -> bool:

@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from crowdframe.io.json_text import parse_cell
+from crowdframe.io.formats.json import parse_cell
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.rows import Columns, status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id
-from crowdframe.io.request import Request
 from crowdframe.tables.columns import plain_name
 
 _CAUSES = {"approved": None, "submitted": None, "rejected": "rejected"}

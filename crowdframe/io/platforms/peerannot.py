@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.submissions import Submission, as_id
-from crowdframe.io.request import Request
 
 
 def read(answers: dict[str, Any], request: Request) -> Iterator[Submission]:

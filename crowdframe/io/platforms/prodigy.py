@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.rows import status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of
-from crowdframe.io.request import Request
 
 _CAUSES = {"accept": None, "reject": "rejected", "ignore": "skipped"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from crowdframe.errors import listing
+from crowdframe._messages import listing
 
 
 class Columns:

@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from crowdframe.errors import InputError, listing
-from crowdframe.io.request import Request, choose, counted
-from crowdframe.io.sheet import PADDING
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.options import Request, choose, counted
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 

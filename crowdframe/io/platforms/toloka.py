@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from crowdframe.io.options import Request
 from crowdframe.io.platforms.rows import Columns, status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, iso_time
-from crowdframe.io.request import Request
 
 _CAUSES = {
     **dict.fromkeys(["approved", "accepted", "submitted"]),

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from crowdframe.errors import listing
-from crowdframe.io.json_text import parse_cell
+from crowdframe._messages import listing
+from crowdframe.io.formats.json import parse_cell
+from crowdframe.io.options import Request, choose
 from crowdframe.io.platforms.rows import Columns
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
-from crowdframe.io.request import Request, choose
-from crowdframe.io.values import whole_number
+from crowdframe.io.shaping.types import whole_number
 
 _NO_ANSWER = "unknown answer label"  # What the exporter writes for a choice that it cannot name.
 

@@ -1,0 +1,44 @@
+"""Wording errors and warnings, and showing users' values in them."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+
+from crowdframe.errors import CrowdWarning
+
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+def warn(message: str) -> None:
+    """Give a ``CrowdWarning`` that points at the first caller outside the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, CrowdWarning, stacklevel=level)
+
+
+def listing(values: Iterable[object], limit: int = 12) -> str:
+    """Quote values for a message, cutting a long list short.
+
+    >>> listing(["a", 2, "c"], limit=2)
+    "'a', 2 and 1 more"
+    """
+    values = list(values)
+    shown = ", ".join(_shortened(repr(value)) for value in values[:limit]) or "none"
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
+
+
+def printable(value: object) -> str:
+    """Spell out the characters that cannot be seen, or that would move a cursor or break markup.
+
+    >>> print(printable("a\\tb"))
+    a\\tb
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))

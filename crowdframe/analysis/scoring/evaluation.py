@@ -1,0 +1,229 @@
+"""Scoring a consensus against gold."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import checks_options
+from crowdframe._messages import listing, warn
+from crowdframe._typing import Array, By, Table
+from crowdframe.analysis.grouped import per_group
+from crowdframe.analysis.scoring.metrics import class_aucs, expected_calibration_error, log_loss
+from crowdframe.errors import InputError
+from crowdframe.tables.encoding import class_codes, known_gold
+from crowdframe.tables.ids import as_ids, comparable, dense_codes, positions, take
+from crowdframe.tables.positive import positive_code
+from crowdframe.tables.posterior import SparsePosterior
+from crowdframe.tables.results import count_columns, float_columns, ratio
+from crowdframe.tables.schemas import example_labels, gold_table, probabilities_table, take_rows
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The examples that have both a gold and an inferred label, sorted by id."""
+
+    examples: pl.Series
+    classes: pl.Series
+    true: Array
+    chosen: Array
+    confidence: Array | None
+    n_missing: int
+
+    @classmethod
+    def of(cls, consensus: pl.DataFrame, gold: pl.DataFrame) -> "Scored":
+        others = ["confidence"] if "confidence" in consensus.columns else []
+        inferred, known = gold_table(consensus, "consensus", others), known_gold(gold)
+        known = take_rows(known, np.argsort(dense_codes(known["example"])[0]))
+        inferred = take_rows(inferred, positions(known["example"], inferred["example"]))
+        rows = np.flatnonzero(inferred["label"].is_not_null().to_numpy())
+        inferred = take_rows(inferred, rows)
+        chosen, true = comparable(inferred["label"], take(known["label"], rows))
+        codes, classes = dense_codes(chosen.clone().append(true))
+        chosen_codes, true_codes = np.split(codes.astype(np.int64), 2)
+        if len(classes) > 2 and not np.isin(chosen_codes, true_codes).any():
+            warn(
+                f"consensus and gold share no class: one has {listing(dense_codes(chosen)[1])} and "
+                f"the other {listing(dense_codes(true)[1])}. Check that both spell them alike."
+            )
+        confidence = _confidence(inferred["confidence"]) if others else None
+        n_missing = known.height - len(rows)
+        return cls(inferred["example"], classes, true_codes, chosen_codes, confidence, n_missing)
+
+    @property
+    def right(self) -> Array:
+        return self.true == self.chosen
+
+    def tallies(self) -> list[Array]:
+        """For each class: its gold examples, those given that label, and those that are both."""
+        parts = self.true, self.chosen, self.true[self.right]
+        return [np.bincount(codes, minlength=len(self.classes)) for codes in parts]
+
+
+@checks_options
+def evaluate(
+    consensus: Table,
+    gold: Table,
+    *,
+    probabilities: Table | None = None,
+    positive: object = None,
+    by: By = None,
+) -> pl.DataFrame:
+    """Score a consensus against gold, in one row.
+
+    ``n_scored`` examples have both labels; ``n_missing`` have gold only and count in no score.
+    ``precision``, ``recall`` and ``f1`` are for the ``positive`` class of two (default: 1 or True,
+    else the rarer in gold), and the mean over classes for more. ``auc`` (two classes) and ``m_auc``
+    (Hand and Till) rank by ``probabilities`` if given, else by the labels. ``log_loss`` needs
+    ``probabilities``; ``ece`` needs those or a ``confidence`` column. What is undefined is null.
+
+    Examples
+    --------
+    >>> consensus = pl.DataFrame({"example": [1, 2, 3, 4], "label": [1, 1, 0, 0]})
+    >>> gold = pl.DataFrame({"example": [1, 2, 3, 4, 5], "label": [1, 0, 0, 0, 1]})
+    >>> evaluate(consensus, gold).select("n_scored", "n_missing", "accuracy", "precision").row(0)
+    (4, 1, 0.75, 0.5)
+    """
+    if positive is not None:
+        check_positive(positive, example_labels(consensus, "consensus"), gold)
+    tables = {"consensus": consensus, "gold": gold, "probabilities": probabilities}
+    return per_group(partial(score, positive=positive), by, tables, optional="probabilities")
+
+
+@checks_options
+def evaluate_classes(consensus: Table, gold: Table, *, by: By = None) -> pl.DataFrame:
+    """Score each class against the rest, a row a class.
+
+    The columns are ``label, n_gold, n_predicted, n_right, precision, recall, f1, specificity, npv``
+    (the negative predictive value), over the examples that have both labels.
+
+    Examples
+    --------
+    >>> consensus = pl.DataFrame({"example": [1, 2, 3], "label": ["cat", "cat", "dog"]})
+    >>> gold = pl.DataFrame({"example": [1, 2, 3], "label": ["cat", "dog", "dog"]})
+    >>> evaluate_classes(consensus, gold).select("label", "precision", "recall").rows()
+    [('cat', 0.5, 1.0), ('dog', 1.0, 0.5)]
+    """
+    tables = {"consensus": consensus, "gold": gold}
+    return per_group(lambda *parts: _class_scores(Scored.of(*parts)), by, tables)
+
+
+def check_positive(positive: object, labelled: pl.DataFrame, gold: Table) -> None:
+    """Raise unless ``positive`` is a label of either table."""
+    given, true = comparable(labelled["label"], example_labels(gold, "gold")["label"])
+    classes = dense_codes(given.clone().append(true).drop_nulls())[1]
+    if len(classes) > 1:
+        positive_code(classes, np.zeros(len(classes)), positive)
+
+
+def score(
+    consensus: pl.DataFrame,
+    gold: pl.DataFrame,
+    probabilities: pl.DataFrame | None = None,
+    *,
+    positive: object = None,
+) -> pl.DataFrame:
+    """``evaluate`` for one group, whose tables need not share an example."""
+    scored = Scored.of(consensus, gold)
+    n_scored, n_classes = len(scored.true), len(scored.classes)
+    if probabilities is None:
+        ranking = np.arange(n_scored), scored.chosen, np.ones(n_scored)
+        loss, confidence = np.nan, scored.confidence
+    else:
+        soft = _probabilities(probabilities, scored)
+        ranking = soft.examples(), soft.classes, soft.probabilities
+        loss = log_loss(soft.probability_of(scored.true))
+        given = scored.confidence
+        confidence = soft.probability_of(scored.chosen) if given is None else given
+    aucs = class_aucs(scored.true, *ranking, n_classes)
+
+    classes = _class_scores(scored)
+    names = ("precision", "recall", "f1")
+    if n_classes > 2:
+        if positive is not None:
+            warn(
+                f"positive= is for two classes, so with {n_classes:,} the scores are means over "
+                "classes. evaluate_classes scores each class."
+            )
+        means = {name: classes[name].fill_null(0).to_numpy().mean() for name in names}
+        auc, m_auc = np.nan, _mean(aucs)
+    else:
+        code = _positive(scored, positive)
+        means = {name: classes[name].to_numpy()[code] if code >= 0 else np.nan for name in names}
+        auc = m_auc = aucs[code] if code >= 0 else _mean(aucs)
+    ece = np.nan if confidence is None else expected_calibration_error(confidence, scored.right)
+    return pl.DataFrame(
+        count_columns(n_scored=n_scored, n_missing=scored.n_missing)
+        + float_columns(
+            accuracy=ratio(scored.right.sum(), n_scored),
+            balanced_accuracy=_mean(classes["recall"].to_numpy()),
+            **means,
+            auc=auc,
+            m_auc=m_auc,
+            log_loss=loss,
+            ece=ece,
+        )
+    )
+
+
+def _class_scores(scored: Scored) -> pl.DataFrame:
+    n_gold, n_predicted, n_right = scored.tallies()
+    n_scored = len(scored.true)
+    n_rightly_not = n_scored - n_gold - n_predicted + n_right
+    return pl.DataFrame(
+        [
+            scored.classes.alias("label"),
+            *count_columns(n_gold=n_gold, n_predicted=n_predicted, n_right=n_right),
+            *float_columns(
+                precision=ratio(n_right, n_predicted),
+                recall=ratio(n_right, n_gold),
+                f1=ratio(2 * n_right, n_gold + n_predicted),
+                specificity=ratio(n_rightly_not, n_scored - n_gold),
+                npv=ratio(n_rightly_not, n_scored - n_predicted),
+            ),
+        ]
+    )
+
+
+def _positive(scored: Scored, positive: object) -> int:
+    """The positive class's code among at most two, or -1 if no scored example has that class."""
+    classes = scored.classes
+    if positive is not None:
+        return int(class_codes(as_ids(pl.Series("positive", [positive]), "the call"), classes)[0])
+    if classes.is_empty() or (len(classes) == 1 and str(classes[0]).lower() in ("0", "false")):
+        return -1
+    return positive_code(classes, scored.tallies()[0])
+
+
+def _probabilities(table: pl.DataFrame, scored: Scored) -> SparsePosterior:
+    frame = probabilities_table(table)
+    examples = positions(frame["example"], scored.examples)
+    listed = np.bincount(examples[examples >= 0], minlength=len(scored.examples))
+    if len(absent := np.flatnonzero(listed == 0)):
+        raise InputError(
+            f"probabilities has no row for the example {scored.examples[int(absent[0])]!r}, which "
+            "consensus labels. Pass the consensus and the probabilities of one fit."
+        )
+    classes = positions(frame["label"], scored.classes)
+    examples[classes < 0] = -1
+    return SparsePosterior.of(
+        examples, classes, frame["probability"].to_numpy(), len(scored.examples)
+    )
+
+
+def _confidence(column: pl.Series) -> Array | None:
+    """Any table may serve as a consensus, so a column of another meaning costs only the ECE."""
+    if column.null_count() == len(column):
+        return None
+    if column.dtype.is_numeric():
+        values = column.cast(pl.Float64).to_numpy()
+        if ((values >= 0) & (values <= 1 + 1e-6)).all():
+            return values
+    warn("The column 'confidence' of consensus is not all numbers from 0 to 1, so it was ignored.")
+    return None
+
+
+def _mean(values: Array) -> float:
+    defined = values[~np.isnan(values)]
+    return float(ratio(defined.sum(), len(defined)))

@@ -1,0 +1,217 @@
+"""Pairs of workers who err together: copies of one model, one person's accounts, or friends."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._messages import warn
+from crowdframe._threads import map_in_order
+from crowdframe._typing import Array, By, Table
+from crowdframe.analysis.grouped import per_group
+from crowdframe.kernels.audit import pairs as kernels
+from crowdframe.kernels.audit.pairs import (
+    EITHER,
+    EXPECTED,
+    FIRST,
+    JUDGED,
+    OVERLAP,
+    SAME,
+    SECOND,
+    SHARED,
+)
+from crowdframe.kernels.encoding.grouping import group_by_example
+from crowdframe.tables.duplicates import accuracy_of_equals, only, starts_answer, turn_sizes
+from crowdframe.tables.encoding import Crowd, encode
+from crowdframe.tables.ids import take
+from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
+from crowdframe.tables.results import count_columns, float_columns, ratio
+
+MOST_PAIRS = 1_000_000
+_MEETINGS_PER_BLOCK = 1 << 19
+_BENEFIT_OF_THE_DOUBT = 10
+"""Mistakes that every pair is taken not to share, so that a few shared ones prove little."""
+_TWIN_OVERLAP, _TWIN_KAPPA = 10, 0.9
+
+
+@checks_options
+def worker_pairs(
+    labels: Table,
+    truth: Table | None = None,
+    *,
+    min_overlap: int = 1,
+    limit: int | None = None,
+    by: By = None,
+) -> pl.DataFrame:
+    """List the pairs of workers who answered the same examples, the most suspect first.
+
+    ``worker_a`` and ``worker_b`` share ``overlap`` examples, with the given ``agreement`` and
+    Cohen's ``kappa``. On ``shared_mistakes`` of them both gave the same wrong label, where
+    independent workers with their habits would on ``expected_mistakes``; ``excess`` is the ratio.
+    ``suspicion`` is the surplus as a share of the examples that either got wrong, discounted where
+    those are few: about 0 for independent workers, and 0.5 or more for copies.
+
+    A mistake is judged by ``truth`` (gold, a consensus or probabilities), or else by the vote of
+    the workers outside the pair; the last four columns are null where neither says anything. Only
+    the ``limit`` most suspect pairs are kept: by default a million, with a warning if more exist.
+
+    Examples
+    --------
+    >>> answers = {"bot1": "aabbba", "bot2": "aabbba", "ann": "aaabbb", "bob": "aaabbb"}
+    >>> rows = [(w, e, x) for w, said in answers.items() for e, x in enumerate(said)]
+    >>> labels = pl.DataFrame(rows, ["worker", "example", "label"], orient="row")
+    >>> gold = pl.DataFrame({"example": range(6), "label": list("aaabbb")})
+    >>> worker_pairs(labels, gold).select("worker_a", "worker_b", "shared_mistakes").row(0)
+    ('bot1', 'bot2', 2)
+    """
+    check_number("min_overlap", min_overlap, 1, whole=True)
+    if limit is not None:
+        check_number("limit", limit, 0, whole=True)
+    find = partial(_pairs, min_overlap=min(int(min_overlap), 2**32), limit=limit)
+    return per_group(find, by, {"labels": labels, "truth": truth}, optional="truth")
+
+
+def _pairs(
+    labels: pl.DataFrame, truth: pl.DataFrame | None, *, min_overlap: int, limit: int | None
+) -> pl.DataFrame:
+    crowd, known = (encode(labels), None) if truth is None else encode_with_truth(labels, truth)
+    tallies, n_pairs = most_suspect(
+        crowd, known, min_overlap, MOST_PAIRS if limit is None else limit
+    )
+    if limit is None and n_pairs > MOST_PAIRS:
+        warn(
+            f"Only the {MOST_PAIRS:,} most suspect of {n_pairs:,} pairs are listed. Choose how "
+            "many with limit=, or leave out those who seldom met with min_overlap=."
+        )
+    return pair_table(crowd, tallies)
+
+
+def pair_table(crowd: Crowd, tallies: Array) -> pl.DataFrame:
+    """Decode the tallies of pairs."""
+    unjudged = tallies[JUDGED] == 0
+    shared = pl.Series("shared_mistakes", tallies[SHARED].astype(np.int64))
+    return pl.DataFrame(
+        [
+            take(crowd.worker_ids.coded, tallies[FIRST].astype(np.uint32)).alias("worker_a"),
+            take(crowd.worker_ids.coded, tallies[SECOND].astype(np.uint32)).alias("worker_b"),
+            *count_columns(overlap=tallies[OVERLAP]),
+            *float_columns(agreement=tallies[SAME] / tallies[OVERLAP], kappa=_kappa(tallies)),
+            shared.scatter(np.flatnonzero(unjudged), None),
+            *float_columns(
+                expected_mistakes=np.where(unjudged, np.nan, tallies[EXPECTED]),
+                excess=ratio(tallies[SHARED], tallies[EXPECTED]),
+                suspicion=np.where(unjudged, np.nan, _suspicion(tallies)),
+            ),
+        ]
+    )
+
+
+def most_suspect(
+    crowd: Crowd, truth: SparsePosterior | None, min_overlap: int, limit: int
+) -> tuple[Array, int]:
+    """Return the tallies of the ``limit`` most suspect pairs, and the number of all pairs."""
+    # Identical repeats count once, and a worker who contradicts themselves has no answer.
+    crowd = only(crowd, starts_answer(crowd))
+    crowd = only(crowd, turn_sizes(crowd) == 1)
+    weights = _vote_weights(crowd) if truth is None else np.empty(0)
+    kept, n_pairs = [np.empty((kernels.N_TALLIES, 0))], 0
+    floor = -np.inf, 0.0
+    for tallies in _tally(crowd, truth, weights, min_overlap):
+        n_pairs += tallies.shape[1]
+        suspicion = _suspicion(tallies)
+        # Blocks come in the order of workers, so a pair that only ties with the floor ranks lower.
+        rivals = (suspicion > floor[0]) | ((suspicion == floor[0]) & (tallies[OVERLAP] > floor[1]))
+        kept.append(tallies[:, rivals])
+        if sum(part.shape[1] for part in kept) > 2 * limit:
+            kept = [_ranked(kept, max(limit, 1))]
+            floor = _suspicion(kept[0])[-1], kept[0][OVERLAP, -1]
+    return _ranked(kept, limit), n_pairs
+
+
+def _vote_weights(crowd: Crowd) -> Array:
+    """Give each worker one vote, but let twins share theirs, and give none to those who guess.
+
+    Enough copies would otherwise outvote everybody and never seem wrong. Weights fitted by EM would
+    be worse still: they go to whoever is copied.
+    """
+    n_labels = np.bincount(crowd.workers, minlength=crowd.n_workers)
+    busy = only(crowd, (n_labels >= _TWIN_OVERLAP)[crowd.workers])
+    nothing = SparsePosterior(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
+    with_twins, surplus, room = totals = np.zeros((3, crowd.n_workers))
+    for tallies in _tally(busy, nothing, np.empty(0), _TWIN_OVERLAP):
+        twins = _kappa(tallies) >= _TWIN_KAPPA
+        beyond_chance = (tallies[[SAME, OVERLAP]] - tallies[kernels.SAME_BY_CHANCE]) * ~twins
+        for total, terms in zip(totals, [tallies[OVERLAP] * twins, *beyond_chance], strict=True):
+            for side in (FIRST, SECOND):
+                np.add.at(total, tallies[side].astype(np.int64), terms)
+    guesses = (room >= 30) & (ratio(surplus, room) < ratio(surplus.sum(), room.sum()) / 4)
+    return ~guesses / (1 + with_twins / np.maximum(n_labels, 1))
+
+
+def _tally(
+    crowd: Crowd, truth: SparsePosterior | None, weights: Array, min_overlap: int
+) -> Iterator[Array]:
+    """Yield the tallies of all pairs, a block of first workers at a time."""
+    if len(crowd.workers) == 0:
+        return
+    responses, examples = np.arange(len(crowd.workers), dtype=np.uint32), crowd.examples()
+    by_worker = group_by_example(crowd.workers, responses, examples, crowd.n_workers)
+    by_example = crowd.offsets, crowd.workers, crowd.labels
+    meetings = np.bincount(crowd.workers, crowd.offsets[1:][examples] - responses - 1)
+    judges = _judges(crowd, truth, weights)
+
+    def tally(block: tuple[int, int]) -> Array:
+        own = meetings[block[0] : block[1]]
+        most_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
+        tallies = np.empty((kernels.N_TALLIES, most_pairs))
+        sizes = crowd.n_classes, min_overlap, int(own.max())
+        return tallies[
+            :, : kernels.tally_pairs(block, by_example, by_worker, *judges, *sizes, tallies)
+        ]
+
+    starts = np.flatnonzero(np.diff(np.cumsum(meetings) // _MEETINGS_PER_BLOCK, prepend=-1))
+    yield from map_in_order(tally, list(pairwise([*starts.tolist(), len(meetings)])))
+
+
+def _judges(
+    crowd: Crowd, truth: SparsePosterior | None, weights: Array
+) -> tuple[tuple[Array, Array], tuple[Array, Array, Array, float]]:
+    """The ``truth`` and ``vote`` that ``tally_pairs`` takes, one of which is empty."""
+    shape = crowd.n_examples if truth is None else 0, kernels.N_LEADERS
+    leaders, votes = np.full(shape, -1, np.int32), np.zeros(shape)
+    if truth is not None:
+        classes, probability = truth.likeliest()
+        return (classes, np.maximum(1 - probability, 0)), (leaders, votes, np.empty(0), 0.0)
+    weights = weights[crowd.workers]
+    n_classes = max(crowd.n_classes, 2)
+    alike = kernels.find_leaders(crowd.offsets, crowd.labels, weights, n_classes, leaders, votes)
+    accuracy = np.clip(accuracy_of_equals(np.array(alike), n_classes), 1 / n_classes + 0.02, 0.99)
+    log_odds = float(np.log(accuracy / (1 - accuracy) * (n_classes - 1)))
+    return (np.empty(0, np.int32), np.empty(0)), (leaders, votes, weights, log_odds)
+
+
+def _kappa(tallies: Array) -> Array:
+    by_chance = tallies[kernels.SAME_BY_CHANCE]
+    return ratio(tallies[SAME] - by_chance, tallies[OVERLAP] - by_chance)
+
+
+def _suspicion(tallies: Array) -> Array:
+    surplus = (tallies[SHARED] - tallies[EXPECTED]) / (tallies[EITHER] + _BENEFIT_OF_THE_DOUBT)
+    return np.where(tallies[JUDGED] > 0, surplus.round(12) + 0.0, -np.inf)
+
+
+def _ranked(parts: list[Array], limit: int) -> Array:
+    tallies = np.concatenate(parts, axis=1)
+    keys = pl.DataFrame(
+        {
+            "suspicion": -_suspicion(tallies),
+            "overlap": -tallies[OVERLAP],
+            "first": tallies[FIRST],
+            "second": tallies[SECOND],
+            "column": np.arange(tallies.shape[1]),
+        }
+    )
+    return tallies[:, keys.sort(keys.columns[:-1])["column"].to_numpy()[:limit]]

@@ -1,0 +1,44 @@
+"""Infer a data set's labels, then mend or flag them with its features. Gold is never used."""
+
+import argparse
+
+from crowdframe import noise
+from crowdframe._checks import check_choice
+from crowdframe.cli.options import add_output_arguments, check_output, write_output
+from crowdframe.errors import InputError
+from crowdframe.inference import METHODS
+from crowdframe.io.dataset import dataset_files, read_dataset
+from crowdframe.learn.correction import inferred_and_corrected
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "stem", metavar="STEM", help="the common name of STEM.response.txt and STEM.arffx or .arff"
+    )
+    parser.add_argument(
+        "--method",
+        default="refine",
+        metavar="M",
+        help=f"one of {', '.join(noise.__all__)} (default: refine)",
+    )
+    parser.add_argument(
+        "--infer", default="auto", metavar="M", help="the inference to start from (default: auto)"
+    )
+    parser.add_argument("--class-column", metavar="NAME", help="the ARFF's class, if not the last")
+    parser.add_argument("--seed", type=int, default=0, help="fixes the result (default: 0)")
+    add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.method in METHODS:
+        raise InputError(f"{args.method} is an inference method: say --infer {args.method}.")
+    check_choice("--method", args.method, noise.__all__)
+    check_choice("--infer", args.infer, METHODS)
+    for source in filter(None, dataset_files(args.stem)):
+        check_output(args, str(source))
+    dataset = read_dataset(args.stem, class_column=args.class_column)
+    if dataset.features is None:
+        raise InputError(f"{args.stem} has no features: there is no .arffx or .arff of that name.")
+    correct = getattr(noise, args.method)
+    table = inferred_and_corrected(dataset.features, dataset.labels, args.infer, correct, args.seed)
+    write_output(table, args)

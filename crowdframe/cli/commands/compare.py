@@ -1,0 +1,35 @@
+"""Run every method that fits the labels and score it against gold, the most accurate first."""
+
+import argparse
+
+from crowdframe.analysis.scoring.comparison import compare
+from crowdframe.cli.commands.evaluate import add_gold_arguments, gold_path
+from crowdframe.cli.options import (
+    add_labels_arguments,
+    add_output_arguments,
+    gold_from,
+    labels_from,
+)
+from crowdframe.cli.printing import best_first, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_labels_arguments(parser)
+    add_gold_arguments(parser)
+    parser.add_argument(
+        "--methods",
+        "--method",
+        metavar="A,B",
+        action="extend",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        help="only these methods",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for ties and random starts")
+    add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    gold = gold_from(gold_path(args), args, args.by)
+    labels = labels_from(args, args.by)
+    scores = compare(labels, gold, args.methods, positive=args.positive, by=args.by, seed=args.seed)
+    show(best_first(scores, "accuracy", args.by), args)

@@ -1,0 +1,40 @@
+"""Simulate a crowd with spammers in it, find the true labels, and score them. Needs no files."""
+
+import argparse
+
+from crowdframe import simulate
+from crowdframe.analysis.scoring.comparison import compare
+from crowdframe.cli.printing import aligned
+from crowdframe.inference import infer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="for another crowd (default: 0)")
+
+
+def run(args: argparse.Namespace) -> None:
+    crowd = simulate.crowd(
+        2000,
+        30,
+        shares={"cat": 0.5, "dog": 0.3, "rabbit": 0.2},
+        per_example=5,
+        quality=0.8,
+        spread=0.1,
+        spammers=0.3,
+        seed=args.seed,
+    )
+    fit = infer(crowd.labels)
+    scores = compare(crowd.labels, crowd.gold, ["majority_vote", "dawid_skene", "auto"])
+    sections = {
+        "30 simulated workers, 9 of them spammers, label 2,000 photos:": crowd.labels.head(5),
+        "The true labels, as cf.aggregate(labels) infers them:": fit.consensus.head(5),
+        "The least accurate workers, found without gold:": fit.workers.sort(
+            "accuracy", "worker"
+        ).head(5),
+        "Scored against the hidden truth (ece is the confidence's error):": scores.select(
+            "method", "accuracy", "ece"
+        ),
+    }
+    for title, table in sections.items():
+        print(f"{title}\n\n{aligned(table)}\n")
+    print("On your own file: crowdframe aggregate labels.csv -o consensus.csv")

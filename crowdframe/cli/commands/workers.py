@@ -1,0 +1,28 @@
+"""List each worker's accuracy, with a 95% interval, and spam score; the surely best come first."""
+
+import argparse
+
+from crowdframe.analysis.workers.quality import worker_quality
+from crowdframe.cli.options import (
+    add_labels_arguments,
+    add_output_arguments,
+    gold_from,
+    labels_from,
+)
+from crowdframe.cli.printing import add_by_argument, best_first, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_labels_arguments(parser)
+    parser.add_argument(
+        "--gold", metavar="GOLD", help="judge by these labels, and not by the other workers"
+    )
+    add_by_argument(parser)
+    parser.add_argument("--seed", type=int, default=0, help="for random starts")
+    add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    gold = None if args.gold is None else gold_from(args.gold, args, args.by)
+    workers = worker_quality(labels_from(args, args.by), gold, by=args.by, seed=args.seed)
+    show(best_first(workers, "low", args.by), args)

@@ -1,0 +1,148 @@
+"""The arguments for reading and writing files, which all commands share."""
+
+import argparse
+import contextlib
+import errno
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from crowdframe.errors import InputError
+from crowdframe.io import read_gold, read_labels, read_table, write_table
+from crowdframe.io.files.atomic import as_path
+from crowdframe.io.formats.csv.writer import write_delimited
+from crowdframe.io.options import FORMATS, blaming
+from crowdframe.io.write import output_suffix
+
+VALUE_OPTIONS = ("null_values", "fold_case", "encoding")
+_LAYOUT_OPTIONS = ("worker", "example", "label", "format", "workflow", "sheet", "header")
+
+
+def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add FILE and the options that say how to read it."""
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="the labels: a table, a workbook or a platform's export; a folder or a quoted "
+        "pattern of parts; or - for standard input",
+    )
+    add = parser.add_argument_group(
+        "the layout of FILE, where it is not found by itself"
+    ).add_argument
+    for role in ("worker", "example", "label"):
+        add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
+    add("--format", help=f"one of {', '.join(FORMATS)}")
+    add(
+        "--workers",
+        metavar="COLUMNS",
+        action="append",
+        help="the workers' columns of a wide sheet, with commas between; repeat the option "
+        "instead if their names hold commas",
+    )
+    add("--workflow", help="the Zooniverse workflow, by id or name")
+    add("--sheet", help="the workbook's sheet")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether there is a header")
+    add_value_arguments(parser)
+
+
+def add_value_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the reading options that hold for every file of a command."""
+    add = parser.add_argument_group("reading any file").add_argument
+    add("--question", help="the question to read, where a file holds several")
+    add(
+        "--null-values",
+        "--null",
+        metavar="TEXT",
+        action="append",
+        help="what counts as missing besides an empty cell; may be repeated",
+    )
+    add("--fold-case", action="store_true", help="put ids and labels in lower case")
+    add("--encoding", help="the text's encoding, if not UTF-8, UTF-16 or Windows-1252")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Collect those of the named options that the command has and was given."""
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
+
+
+def labels_from(args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
+    """Read the labels that the arguments name."""
+    check_output(args, args.file)
+    options = given(args, "question", "workers", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
+    if len(options.get("workers", ())) == 1:
+        options["workers"] = [name.strip() for name in args.workers[0].split(",")]
+    return read_labels(args.file, by=by or None, **options)
+
+
+def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
+    """Read gold or a consensus, with the columns of ``by``."""
+    check_output(args, path)
+    options = given(args, "question", *VALUE_OPTIONS)
+    if path == getattr(args, "file", None):  # Gold beside the answers must use the same ids.
+        if path == "-":
+            raise InputError("Standard input can stand for only one of the files.")
+        options |= given(args, "example", "format")
+    try:
+        return read_gold(path, by=by or None, **options)
+    except InputError:
+        # Its columns may bear the names that were given for FILE's.
+        for names in (["example"], ["label"], ["example", "label"]):
+            if len(named := given(args, *names)) == len(names) and os.path.isfile(path):
+                with contextlib.suppress(InputError):
+                    return read_gold(path, by=by or None, **options | named)
+        raise
+
+
+def table_from(path: str, args: argparse.Namespace) -> pl.DataFrame:
+    """Read any other table, such as probabilities or a history."""
+    check_output(args, path)
+    return read_table(path, **given(args, *VALUE_OPTIONS))
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add -o and the options that say how to write."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="a .csv, .tsv, .parquet, .jsonl, .xlsx, .response.txt or .gold.txt file "
+        "(default: CSV on standard output)",
+    )
+    parser.add_argument(
+        "--escape-formulas",
+        action="store_true",
+        help="in CSV, put an apostrophe before text that a spreadsheet would run",
+    )
+
+
+def check_output(args: argparse.Namespace, source: str) -> None:
+    """Refuse before the work, not after it, an output that cannot be written or is an input."""
+    if getattr(args, "output", None) in (None, "-"):
+        return
+    output = as_path(args.output)
+    if "escape_formulas" in args:  # Otherwise the output is not a table.
+        output_suffix(output)
+    if not output.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(output))
+    if output.is_file() and os.path.isfile(source) and output.samefile(source):
+        raise InputError(f"{output} is also read, and would be lost. Choose another output.")
+
+
+def write_output(table: pl.DataFrame, args: argparse.Namespace) -> None:
+    """Write a table to the file of -o, or as CSV in UTF-8 to standard output."""
+    if args.output not in (None, "-"):
+        write_table(table, args.output, escape_formulas=args.escape_formulas)
+        return
+    # Through a buffer, as Polars would report a closed pipe as some other error.
+    text = io.BytesIO()
+    with blaming("The table cannot be written as CSV"):
+        write_delimited(table, text, ",", args.escape_formulas)
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.getbuffer())
+    else:
+        sys.stdout.write(text.getvalue().decode())

@@ -1,0 +1,1 @@
+"""What runs a method: blocks, the loop, memory limits and decoding."""

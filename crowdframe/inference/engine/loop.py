@@ -1,0 +1,62 @@
+"""The one iteration loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import polars as pl
+
+from crowdframe._checks import check_choice, check_number
+from crowdframe.progress import progress_bar
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The largest change of a probability in each round, and the objective if there is one."""
+
+    changes: list[float] = field(default_factory=list)
+    objectives: list[float] | None = None
+    converged: bool = True
+
+    def table(self) -> pl.DataFrame:
+        columns = [
+            pl.Series("iteration", range(1, len(self.changes) + 1), pl.Int64),
+            pl.Series("change", self.changes, pl.Float64),
+        ]
+        if self.objectives is not None:
+            columns.append(pl.Series("objective", self.objectives, pl.Float64))
+        return pl.DataFrame(columns)
+
+
+Round: TypeAlias = Callable[[], tuple[float, float | None]]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """When to stop iterating, and whether to show it."""
+
+    max_iter: int
+    tol: float
+    progress: bool | None
+
+    def __post_init__(self) -> None:
+        check_number("max_iter", self.max_iter, 1, whole=True)
+        check_number("tol", self.tol, 0)
+        check_choice("progress", self.progress, (None, True, False))
+
+    def run(self, title: str, next_round: Round) -> Trace:
+        """Call ``next_round``, which returns its change and objective, until the change is small.
+
+        Python has control between rounds, so Ctrl-C works.
+        """
+        changes, objectives = [], []
+        with progress_bar(title, self.max_iter, self.progress) as advance:
+            for _ in range(self.max_iter):
+                change, objective = next_round()
+                changes.append(float(change))
+                if objective is not None:
+                    objectives.append(float(objective))
+                advance()
+                if self.tol > 0 and change <= self.tol:
+                    break
+        return Trace(changes, objectives or None, converged=changes[-1] <= self.tol)

@@ -1,0 +1,99 @@
+"""Dawid-Skene with priors learned from the whole crowd.
+
+A worker's accuracy on one class leans on their accuracy overall, and that leans on the crowd's.
+Their mistakes lean on the crowd's mistakes. With two ``kinds``, each class has hard and clear
+examples, and a worker has a row for each: errors that cluster on hard examples then stop
+counting as independent evidence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.posterior import POSTERIOR, vote_shares
+from crowdframe.inference.parts import confusions
+
+# How many responses each prior is worth.
+_OWN_ACCURACY = 3.0
+_CROWD_ACCURACY = 30.0
+_STRONGEST = 1000.0
+_CLEAR_SHARE = 0.75
+
+
+def crowd_accuracy(n_correct: float, n_labels: float, n_classes: int) -> float:
+    """The crowd's accuracy, held above chance so that an unknown worker is never inverted."""
+    return max((n_correct + 2) / (n_labels + 3), min(0.2 + 0.8 / n_classes, 0.6))
+
+
+@dataclass
+class PooledModel:
+    """The model's state between rounds. Its posterior lies in the blocks."""
+
+    run: Run
+    kinds: int
+    counted: confusions.Tally
+    accuracy: Array
+    """Each worker's chance of a right answer in each hidden state, as last used."""
+
+    @classmethod
+    def start(cls, run: Run, kinds: int) -> "PooledModel":
+        counted = run.sum(confusions.tally_votes if kinds == 1 else _tally_hard_and_clear)
+        return cls(run, kinds, counted, np.empty(0))
+
+    def next_round(self, learn_strength: bool = False) -> tuple[float, None]:
+        """Run a round of EM. ``learn_strength`` also fits how much a worker's classes differ."""
+        shares = self.counted.totals + 0.5
+        shares /= shares.sum()
+        self.counted = confusions.e_step(self.run, shares, self._likelihood(learn_strength))
+        return self.counted.change, None
+
+    def worker_record(self) -> tuple[Array, Array]:
+        """Each worker's expected right answers and all their answers, history included."""
+        counts = self._counts()
+        return np.einsum("wls,ls->w", counts, self._is_right()), np.einsum("wls->w", counts)
+
+    def _is_right(self) -> Array:
+        return np.eye(self.run.n_classes).repeat(self.kinds, axis=1)
+
+    def _counts(self) -> Array:
+        if self.run.history is None:
+            return self.counted.counts
+        past = confusions.with_history(self.run, np.zeros((self.run.n_classes,) * 2))
+        return self.counted.counts + past.repeat(self.kinds, axis=2) / self.kinds
+
+    def _likelihood(self, learn_strength: bool) -> Array:
+        counts, is_right, n_classes = self._counts(), self._is_right(), self.run.n_classes
+        seen, right = np.einsum("wls->ws", counts), np.einsum("wls,ls->ws", counts, is_right)
+        crowd = crowd_accuracy(right.sum(), seen.sum(), n_classes)
+        overall = np.einsum("ws->w", right) + _CROWD_ACCURACY * crowd
+        overall = (overall / (np.einsum("ws->w", seen) + _CROWD_ACCURACY))[:, None]
+        strength = _learned_strength(right, seen, overall) if learn_strength else _OWN_ACCURACY
+        self.accuracy = (right + strength * overall) / (seen + strength)
+
+        if n_classes <= 2:
+            mistakes = 1.0 - is_right
+        else:
+            mistakes = counts * (1.0 - is_right)
+            usual = mistakes.sum(axis=0) + 1.0 - is_right
+            mistakes += usual / usual.sum(axis=0) * (n_classes - 1) * strength / _OWN_ACCURACY
+            mistakes = confusions.normalized(mistakes)
+        accuracy = self.accuracy[:, None, :]
+        return accuracy * is_right + (1.0 - accuracy) * mistakes
+
+
+def _learned_strength(right: Array, seen: Array, overall: Array) -> float:
+    """Fit the beta-binomial's spread by moments: the less workers vary by class, the stronger."""
+    excess = ((right - seen * overall) ** 2 / (overall * (1 - overall)) - seen).sum()
+    pairs = np.maximum(seen * (seen - 1), 0).sum()
+    return max(_OWN_ACCURACY, min(pairs / excess, _STRONGEST)) if excess > 0 else _STRONGEST
+
+
+def _tally_hard_and_clear(block: Block) -> confusions.Tally:
+    """Start at the vote shares, calling an example clear if enough responses give its class."""
+    shares, given = vote_shares(block), vote_shares(block, use_gold=False)
+    clear = 1 / (1 + np.exp(30 * (_CLEAR_SHARE - given)))
+    split = np.stack([shares * (1 - clear), shares * clear], axis=2)
+    block.state[POSTERIOR] = split.reshape(block.n_examples, 2 * block.n_classes)
+    return confusions.tally(block)

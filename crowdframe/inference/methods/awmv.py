@@ -1,0 +1,77 @@
+"""AWMV: Zhang, Sheng and Wu, adaptive weighted majority voting for biased labelling."""
+
+from functools import partial
+
+import numpy as np
+
+from crowdframe._checks import checks_options
+from crowdframe._typing import By, Table
+from crowdframe.inference.engine.blocks import Run
+from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.parts.frequencies import Curve, Cut, fit_threshold
+from crowdframe.inference.result import Inference
+
+
+@checks_options
+def awmv(
+    labels: Table,
+    *,
+    positive: object = None,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+) -> Inference:
+    """Vote with more weight on positive responses, the more the crowd under-reports them.
+
+    The bias follows from the result's ``threshold``, found on the curve ``frequencies``; at 0.5
+    there is none. A tie goes to the negative class. ``positive`` defaults to 1 or True, else to the
+    class with fewer responses. The probabilities are scores that sum to 1, not a posterior.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowd = cf.simulate.crowd(200, 10, quality=0.9)
+    >>> cf.evaluate(awmv(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
+    True
+    """
+    return solve("awmv", partial(_fit, positive=positive), labels, gold, by, seed)
+
+
+def _fit(run: Run, positive: object) -> Estimates:
+    return fit_threshold(run, "awmv", positive, _find)
+
+
+def _find(curve: Curve) -> Cut:
+    threshold = _threshold(curve)
+    bend = 4 * threshold - 8 * threshold**2
+    bias = 1 - bend if threshold <= 0.25 else bend
+    # A negative response weighs (1 - bias) / 2, so the classes balance at that share of positives.
+    return Cut(threshold, even_share=(1 - bias) / 2)
+
+
+def _threshold(curve: Curve) -> float:
+    shares, _ = curve
+    first, second, dips = curve.landmarks()
+    cut = first
+    if second is not None:
+        vertex = _vertex(curve, first, second)
+        if 0.5 <= vertex < shares[second]:
+            return 0.5
+        if shares[first] < vertex <= shares[second]:
+            cut = int((shares < vertex).sum()) - 1
+        elif vertex > shares[second]:
+            cut = max((i for i in dips if i < second and shares[i] <= 0.5), default=first)
+    last_allowed = max(cut, int((shares <= 0.5).sum()) - 1)
+    return min(float(shares[min(curve.hold_half(cut), last_allowed)]), 0.5)
+
+
+def _vertex(curve: Curve, first: int, second: int) -> float:
+    """Where a parabola fitted from peak to peak turns; NaN if no parabola is determined."""
+    between = slice(first, second + 1)
+    if second - first < 2:
+        return np.nan
+    (square, linear, _), *_ = np.linalg.lstsq(
+        np.vander(curve.shares[between], 3), curve.sizes[between]
+    )
+    return round(-linear / (2 * square), 12) if abs(square) > 1e-9 else np.nan

@@ -1,0 +1,131 @@
+"""Get Another Label: Ipeirotis, Provost and Wang (2010), Quality management on MTurk."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._messages import listing, warn
+from crowdframe._typing import Array, By, Table
+from crowdframe.errors import InputError
+from crowdframe.inference.engine.blocks import Block, Largest, Run
+from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.posterior import (
+    POSTERIOR,
+    Rule,
+    column_sums,
+)
+from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.parts import confusions
+from crowdframe.inference.result import Inference
+from crowdframe.kernels.models.confusion import sweep_leaving_own_out
+from crowdframe.tables.encoding import class_codes
+from crowdframe.tables.frames import to_frame
+from crowdframe.tables.ids import as_ids
+from crowdframe.tables.schemas import numbers_column, without_nulls
+
+
+@checks_options
+def gal_dawid_skene(
+    labels: Table,
+    *,
+    costs: Table | None = None,
+    smoothing: float = 0.5,
+    gold: Table | None = None,
+    by: By = None,
+    max_iter: int = 5,
+    tol: float = 1e-4,
+    progress: bool | None = None,
+    seed: int = 0,
+) -> Inference:
+    """Run Dawid-Skene, judging each worker against posteriors that leave out their own answers.
+
+    ``costs`` is a table ``true_label, label, cost``; a pair that it omits costs 0 if the two are
+    equal and 1 otherwise. The consensus label is the one of least expected cost, which need not
+    be the likeliest. A worker's ``quality`` is the share of the cost of knowing nothing that their
+    answers save: 0 for a spammer, and 1 for a worker who is always right or always inverts.
+    Few rounds are best: each makes the workers look less informative than the last.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowd = cf.simulate.crowd(200, 10, quality=0.9)
+    >>> cf.evaluate(gal_dawid_skene(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
+    True
+    """
+    check_number("smoothing", smoothing, 0)
+    checked = None if costs is None else _costs_table(costs)
+    fit = partial(
+        _fit, costs=checked, smoothing=smoothing, loop=Loop(max_iter, tol, progress), strict=not by
+    )
+    return solve("gal_dawid_skene", fit, labels, gold, by, seed)
+
+
+def _costs_table(costs: Table) -> pl.DataFrame:
+    frame = to_frame(costs, "costs", ["true_label", "label", "cost"])
+    pairs = [
+        without_nulls(as_ids(frame[name], "costs"), "costs") for name in ("true_label", "label")
+    ]
+    frame = pl.DataFrame([*pairs, numbers_column(frame["cost"], "costs")])
+    seen: dict[tuple[object, object], float] = {}
+    for true_label, label, cost in frame.rows():
+        if seen.setdefault((true_label, label), cost) != cost:
+            raise InputError(
+                f"costs has two costs for {true_label!r} taken as {label!r}. Keep one."
+            )
+    return frame
+
+
+def _cost_matrix(run: Run, costs: pl.DataFrame | None, strict: bool) -> Array:
+    matrix = 1.0 - np.eye(run.n_classes)
+    if costs is not None:
+        rows, columns = (class_codes(costs[name], run.classes) for name in ("true_label", "label"))
+        usable = (rows >= 0) & (columns >= 0)
+        if strict and run.n_responses and not usable.all():
+            strangers = {*costs["true_label"].filter(rows < 0), *costs["label"].filter(columns < 0)}
+            warn(
+                f"costs names {listing(sorted(strangers, key=str))}, but the classes are "
+                f"{listing(run.classes)}. Those rows of costs were not used."
+            )
+        matrix[rows[usable], columns[usable]] = costs["cost"].to_numpy()[usable]
+    return matrix
+
+
+def _fit(
+    run: Run, costs: pl.DataFrame | None, smoothing: float, loop: Loop, strict: bool
+) -> Estimates:
+    confusions.require_room(run, "gal_dawid_skene")
+    matrix = _cost_matrix(run, costs, strict)
+    pseudo_counts = confusions.smoothing_counts(run, smoothing)
+    counted = run.sum(confusions.tally_votes)
+
+    def next_round() -> tuple[float, None]:
+        nonlocal counted
+        likelihood = confusions.floored(confusions.normalized(counted.counts + pseudo_counts))
+        counted = run.sum(_sweep, np.log(confusions.floored(counted.totals)), np.log(likelihood))
+        return counted.change, None
+
+    trace = loop.run("gal_dawid_skene", next_round)
+    rule = Rule() if costs is None else Rule(costs=matrix)
+    return Estimates(trace, {"quality": _quality(counted, matrix)}, rule=rule)
+
+
+def _sweep(block: Block, log_prior: Array, log_likelihood: Array) -> confusions.Tally:
+    counts, posterior = np.zeros(log_likelihood.shape), block.state[POSTERIOR]
+    change = sweep_leaving_own_out(
+        *block.responses, block.gold, log_prior, log_likelihood, posterior, counts
+    )
+    return confusions.Tally(counts, column_sums(posterior), Largest(change))
+
+
+def _quality(counted: confusions.Tally, costs: Array) -> Array:
+    shares = counted.totals / max(counted.totals.sum(), 1.0)
+    # On a class that a worker never met, they are taken to answer as they do overall.
+    habits = counted.counts.sum(axis=2, keepdims=True)
+    joint = confusions.normalized(counted.counts + 1e-9 * habits) * shares
+    soft_labels = joint / confusions.floored(joint.sum(axis=2, keepdims=True))
+    expected_cost = np.einsum("wlk,wlk->w", joint @ costs, soft_labels)
+    ignorance = shares @ costs @ shares
+    return 1.0 - expected_cost / (ignorance if ignorance > 1e-9 else np.nan)

@@ -1,0 +1,89 @@
+"""MACE: Hovy et al. (2013), Learning whom to trust."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.posterior import (
+    POSTERIOR,
+)
+from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.parts import confusions
+from crowdframe.inference.parts.restarts import best_of, split_at_random
+from crowdframe.inference.parts.variational import dirichlet_terms
+from crowdframe.inference.result import Inference
+
+_PRIOR_KNOWING, _PRIOR_GUESS = 0.5, 10.0
+
+
+@checks_options
+def mace(
+    labels: Table,
+    *,
+    restarts: int = 3,
+    gold: Table | None = None,
+    by: By = None,
+    max_iter: int = 100,
+    tol: float = 1e-4,
+    progress: bool | None = None,
+    seed: int = 0,
+) -> Inference:
+    """Model each worker as knowing the answer, or else drawing from their own guesses.
+
+    ``competence`` is the chance of knowing. Variational Bayes runs from the vote shares and from
+    ``restarts - 1`` random distortions of them; the highest evidence bound is kept.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowd = cf.simulate.crowd(200, 10, quality=0.9)
+    >>> cf.evaluate(mace(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
+    True
+    """
+    check_number("restarts", restarts, 1, whole=True)
+    fit = partial(_fit, restarts=restarts, loop=Loop(max_iter, tol, progress))
+    return solve("mace", fit, labels, gold, by, seed)
+
+
+def _fit(run: Run, restarts: int, loop: Loop) -> Estimates:
+    confusions.require_room(run, "mace")
+    n_classes = run.n_classes
+    even = np.full(n_classes, 1 / n_classes)
+
+    def fit_once(restart: int) -> Estimates:
+        counted = run.sum(_start, run.classes, run.seed, restart)
+        knowing, guessing = np.full((run.n_workers, 1), 0.5), 0.5 * even
+        competence = knowing
+
+        def next_round() -> tuple[float, float]:
+            nonlocal counted, knowing, guessing, competence
+            # A right answer may have been a lucky guess; a wrong one is always a guess.
+            known = np.einsum("wkk->wk", counted.counts) * knowing / (knowing + guessing)
+            guessed = np.maximum(np.einsum("wlk->wl", counted.counts) - known, 0.0)
+            both = np.stack([known.sum(axis=1), guessed.sum(axis=1)], axis=1)
+            choice, choice_cost = dirichlet_terms(both, np.full(2, _PRIOR_KNOWING), axis=1)
+            guess, guess_cost = dirichlet_terms(guessed, np.full(n_classes, _PRIOR_GUESS), axis=1)
+            competence = (both[:, 0] + _PRIOR_KNOWING) / (run.n_labels + 2 * _PRIOR_KNOWING)
+            knowing, guessing = choice[:, :1], choice[:, 1:] * guess
+            likelihood = guessing[:, :, None] + knowing[:, :, None] * np.eye(n_classes)
+            counted = confusions.e_step(run, even, likelihood)
+            return counted.change, counted.log_likelihood - choice_cost - guess_cost
+
+        trace = loop.run("mace", next_round)
+        return Estimates(trace, {"competence": competence})
+
+    return best_of(run, restarts, fit_once)
+
+
+def _start(block: Block, classes: pl.Series, seed: int, restart: int) -> confusions.Tally:
+    if restart == 0:
+        return confusions.tally_votes(block)
+    distorted = split_at_random(block, classes, seed, restart, 2)[:, :, 0]
+    block.state[POSTERIOR] = distorted / distorted.sum(axis=1, keepdims=True)
+    return confusions.tally(block)

@@ -1,0 +1,113 @@
+"""JSON records that are no platform's export, as a table."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.io.formats.json import Document
+from crowdframe.io.formats.raw_table import PADDING, Sheet, empty_as_null
+from crowdframe.io.options import option
+from crowdframe.tables.columns import GOLD_SYNONYMS, candidates
+
+_MAX_EMPTY_CELLS = 50_000_000
+
+
+def json_sheet(document: Document) -> Sheet:
+    """Lay records out as a table. A nested object gives columns such as ``worker.id``."""
+    records, first = document.records, 0
+    if isinstance(records[0], list):  # Arrays, the first of which is the header.
+        records, first = list(_from_arrays(document)), 1
+    elif len(records) == 1 and isinstance(records[0], dict):
+        records = _from_columns(records[0], document.part.name)
+    columns = _Columns()
+    for index, record in enumerate(records):
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{document.where(index)}, is {listing([record])}, not an object such as "
+                '{"worker": "ann", "example": 7, "label": "cat"}.'
+            )
+        columns.add(index, record)
+        if (len(columns.values) - 10 * len(record)) * len(records) > _MAX_EMPTY_CELLS:
+            raise InputError(f"The records of {document.part.name} do not share their keys.")
+    frame = pl.DataFrame([_series(k, values, len(records)) for k, values in columns.values.items()])
+    return Sheet(
+        document.part.name,
+        empty_as_null(frame),
+        lambda row: document.place(row + first),
+        objects=columns.objects,
+    )
+
+
+class _Columns:
+    """Values by key. A key that some records spell in another case is one column."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, list[Any]] = {}
+        self.objects: dict[str, int] = {}
+        self._names: dict[str, str] = {}
+        self._first_spellings: dict[str, str] = {}
+
+    def add(self, index: int, record: dict[str, Any], prefix: str = "") -> None:
+        for key, value in record.items():
+            name = self._names.get(prefix + key) or self._name(prefix, key, record)
+            if value and not isinstance(value, str | bool):
+                if isinstance(value, dict) or not all(isinstance(item, str) for item in value):
+                    self.objects.setdefault(name, index)
+                if isinstance(value, dict) and not prefix:
+                    self.add(index, value, f"{name}.")
+                    continue
+            column = self.values.setdefault(name, [])
+            if len(column) != index:
+                column[index:] = [None] * (index - len(column))
+            column.append(None if value == {} else value)
+
+    def _name(self, prefix: str, key: str, record: dict[str, Any]) -> str:
+        spelling = prefix + key.strip(PADDING)
+        first = self._first_spellings.setdefault(spelling.lower(), spelling)
+        self._names[prefix + key] = spelling if first.removeprefix(prefix) in record else first
+        return self._names[prefix + key]
+
+
+def _from_arrays(document: Document) -> Iterator[dict[str, Any]]:
+    header = [str(name) for name in document.records[0]]
+    for index, row in enumerate(document.records[1:], 1):
+        if not isinstance(row, list) or len(row) != len(header):
+            raise InputError(f"{document.where(index)}, does not fit the header {listing(header)}.")
+        yield dict(zip(header, row, strict=True))
+
+
+def _from_columns(record: dict[str, Any], name: str) -> list[Any]:
+    """Turn a table that was saved column by column into records."""
+    columns = list(record.values())
+    if len(columns) < 2:
+        return [record]
+    if all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+        return [dict(zip(record, row, strict=True)) for row in zip(*columns, strict=True)]
+    if not all(isinstance(column, dict) for column in columns):
+        return [record]
+    if candidates(list(record), "label", GOLD_SYNONYMS):
+        return [{key: record[key].get(row) for key in record} for row in columns[0]]
+    raise InputError(
+        f"{name} is an object of objects. If it maps each example to its workers' labels, pass "
+        f"{option('format', 'peerannot')}."
+    )
+
+
+def _series(name: str, values: list[Any], height: int) -> pl.Series:
+    values += [None] * (height - len(values))
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {bool}:
+        return pl.Series(name, values, pl.Boolean)
+    if list in kinds and all(isinstance(v, str) for value in values for v in _as_list(value)):
+        return pl.Series(name, list(map(_as_list, values)), pl.List(pl.String))
+    if kinds - {str}:
+        values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    return pl.Series(name, values, pl.String)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,0 +1,160 @@
+"""What looks like a slip in a table that was read: two spellings of one value, and repeats."""
+
+import string
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from crowdframe._messages import listing
+from crowdframe._threads import map_in_order, run_all
+from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.options import counted, option
+from crowdframe.io.shaping.types import blocks
+
+_INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
+_FORMATTED = r"^-?([0-9]+\.0+|[1-9][0-9]{0,2}([,.' \u00a0\u202f][0-9]{3})+|[\uff10-\uff19]+)$"
+
+
+def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
+    """List the sets of values that share a key."""
+    twins = pl.DataFrame({"value": distinct, "key": keys}).filter(keys.is_duplicated())
+    return sorted(twins.group_by("key").agg(pl.col("value").sort())["value"].to_list())
+
+
+def _has_one_spelling(column: pl.Series) -> bool:
+    """Rule twins out by the characters in use, which spares listing millions of distinct ids."""
+
+    def letters(rows: slice) -> bytes:
+        """List a block's letters; a character that needs a closer look counts as both cases."""
+        text: bytes = column[rows].str.join("").cast(pl.Binary).item()
+        codes = np.frombuffer(text, np.uint8)
+        if codes.max(initial=0) > 127 or codes.min(initial=127) <= ord(" "):
+            return b"aA"
+        used = b""
+        for alphabet in (string.ascii_lowercase.encode(), string.ascii_uppercase.encode()):
+            if (codes - np.uint8(alphabet[0])).min(initial=26) < 26:
+                used += bytes(letter for letter in alphabet if letter in text)
+        return used
+
+    used: set[int] = set()
+    for block in map_in_order(letters, blocks(len(column))):
+        used.update(block)
+        if any(letter ^ 32 in used for letter in used):
+            return False
+    return True
+
+
+def check_spellings(column: pl.Series, notes: list[str], distinct: pl.Series | None = None) -> None:
+    """Note values that differ only in how they were typed."""
+    if column.dtype != pl.String or (distinct is None and _has_one_spelling(column)):
+        return
+    distinct = (column.unique() if distinct is None else distinct).drop_nulls()
+    keys = distinct
+    if column.name == "label" or distinct.str.contains(r"[^ -~]").any():
+        keys = keys.str.normalize("NFKC").str.replace_all(_INVISIBLE, "")
+    keys = keys.str.to_lowercase().str.strip_chars(PADDING)
+    if column.name == "label":
+        keys = keys.str.replace_all(r"\s+", " ")
+        keys = keys.str.replace(r"(\w)\.$", "$1").str.replace(r"^(-?[0-9]+),0{1,2}$", "$1")
+    groups = _groups(distinct, keys)
+    by_case = [group for group in groups if len({value.lower() for value in group}) == 1]
+    otherwise = [group for group in groups if len({value.lower() for value in group}) > 1]
+    kept = f"Kept apart {column.name}s that differ only in"
+    if by_case:
+        notes.append(f"{kept} case: {_shown(by_case)}; {option('fold_case', True)} joins them.")
+    if otherwise:
+        notes.append(f"{kept} spaces, punctuation or the form of a letter: {_shown(otherwise)}.")
+
+
+def _shown(groups: Sequence[Sequence[str]]) -> str:
+    shown = "; ".join(listing(group, 4) for group in groups[:3])
+    return shown if len(groups) <= 3 else f"{shown}; and {len(groups) - 3:,} more"
+
+
+def check_ids(ids: pl.Series, notes: list[str]) -> None:
+    """Note ids that a spreadsheet or pandas seems to have made up, or taken for amounts."""
+    if ids.dtype != pl.String:
+        return
+    sample = ids.gather_every(len(ids) // 10_000 + 1)
+    rounded = sample.filter(sample.str.contains(r"^[0-9]([.,][0-9]+)?[Ee]\+[0-9]{2}$"))
+    if len(rounded):
+        notes.append(
+            f"The {ids.name} {rounded[0]!r} looks like a long id that a spreadsheet has rounded, "
+            "which can merge ids; export that column as text."
+        )
+    is_formatted = sample.str.contains(_FORMATTED)
+    if is_formatted.any() and (is_formatted | sample.str.contains("^-?[0-9]+$")).all():
+        notes.append(
+            f"The {ids.name} {sample.filter(is_formatted)[0]!r} stays text, so it does not match "
+            "the plain integer; if it should, save the ids without a number format."
+        )
+    elif (
+        len(ids) > 1
+        and str(ids[-1]).lower() in ("total", "sum", "grand total")
+        and (ids == ids[-1]).sum() == 1
+    ):
+        notes.append(f"The last {ids.name} is {ids[-1]!r}; if that row is a total, remove it.")
+
+
+def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:
+    """Note responses to an example that their worker had answered already."""
+    if labels["label"].has_nulls():
+        labels = labels.filter(labels["label"].is_not_null())
+    pair = ["worker", "example", *by]
+    pairs = _columns(labels, pair)
+    if not len(shared := _shared_hashes(pairs)):
+        return
+    suspects = labels.filter(pairs.hash_rows().is_in(pl.Series(shared).implode()))
+    repeats = suspects.filter(~_is_first(suspects, pair))
+    if repeats.is_empty():
+        return
+    others = [name for name in labels.columns[3:] if name not in by]
+    questions = [name for name in others if _separates(labels, suspects, pair, name)]
+    advice = (
+        f"If the column {questions[0]!r} tells questions apart, pass {option('by', questions[0])}; "
+        "otherwise cf.drop_repeats keeps one of each."
+        if questions
+        else "All are kept; cf.drop_repeats keeps one of each."
+    )
+    notes.append(
+        f"Found {counted(repeats.height, 'repeat')}, where a worker answers an example again, such "
+        f"as {repeats['worker'][0]!r} on {repeats['example'][0]!r}. {advice}"
+    )
+
+
+def _shared_hashes(frame: pl.DataFrame) -> NDArray[np.uint64]:
+    """Find the hashes that several rows have. Sorting them beats a hash table of this size."""
+    hashes = np.empty(frame.height, np.uint64)
+
+    def fill(rows: slice) -> None:
+        hashes[rows] = frame[rows].hash_rows().to_numpy()
+
+    run_all(fill, blocks(frame.height))
+    middle = len(hashes) // 2
+    if middle:
+        hashes.partition(middle)
+        run_all(np.ndarray.sort, [hashes[:middle], hashes[middle:]])
+    return hashes[1:][hashes[1:] == hashes[:-1]]
+
+
+def _columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame([frame.get_column(name) for name in names])
+
+
+def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    return (
+        pl.DataFrame([frame[name].alias(str(i)) for i, name in enumerate(names)])
+        .to_struct()
+        .is_first_distinct()
+    )
+
+
+def _separates(labels: pl.DataFrame, suspects: pl.DataFrame, pair: list[str], name: str) -> bool:
+    """Whether a column explains most repeats with few values, as a question does and a time not."""
+    column = labels.get_column(name).alias("")
+    if column.dtype.is_nested() or column.n_unique() > max(2, min(1000, len(column) // 2)):
+        return False
+    n_left = (~_is_first(suspects, [*pair, name])).sum()
+    return 2 * n_left < (~_is_first(suspects, pair)).sum()

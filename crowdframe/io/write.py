@@ -1,0 +1,118 @@
+"""The writers. A file's name chooses its format, and it is replaced only when complete."""
+
+import gzip
+import shutil
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from crowdframe._checks import check_choice, checks_options
+from crowdframe._messages import listing
+from crowdframe._typing import By, Table
+from crowdframe.errors import InputError
+from crowdframe.io.files.atomic import FilePath, as_path, replacing
+from crowdframe.io.formats.ceka import write_ceka
+from crowdframe.io.formats.csv.reader import CEKA_ROLES
+from crowdframe.io.formats.csv.writer import write_delimited
+from crowdframe.io.formats.excel import write_workbook
+from crowdframe.io.options import blaming
+from crowdframe.tables.frames import to_frame
+from crowdframe.tables.groups import by_columns
+from crowdframe.tables.schemas import as_labels, example_labels, gold_table
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
+_SUFFIXES = (*CEKA_ROLES, *_SEPARATORS, ".parquet", ".pq", ".jsonl", ".ndjson", ".json", ".xlsx")
+
+
+@checks_options
+def write_labels(labels: Table, path: FilePath, *, escape_formulas: bool = False) -> None:
+    """Write responses, with any other columns, as ``write_table`` does.
+
+    Examples
+    --------
+    >>> path = Path(tempfile.mkdtemp(), "cats.response.txt")
+    >>> write_labels(pl.DataFrame({"worker": ["ann"], "example": ["007"], "label": [1]}), path)
+    >>> path.read_text()
+    'ann\\t007\\t1\\n'
+    """
+    write_table(as_labels(labels), path, escape_formulas=escape_formulas)
+
+
+@checks_options
+def write_gold(
+    gold: Table, path: FilePath, *, by: By = None, escape_formulas: bool = False
+) -> None:
+    """Write ``example, label`` and the columns named in ``by``, as ``write_table`` does.
+
+    Examples
+    --------
+    >>> path = Path(tempfile.mkdtemp(), "gold.csv")
+    >>> write_gold(pl.DataFrame({"item": [7], "truth": ["cat"]}), path)
+    >>> path.read_text()
+    'example,label\\n7,cat\\n'
+    """
+    others = by_columns(by, gold, "gold")
+    table = example_labels(gold, "gold", others) if others else gold_table(gold)
+    write_table(table, path, escape_formulas=escape_formulas)
+
+
+@checks_options
+def write_table(table: Table, path: FilePath, *, escape_formulas: bool = False) -> None:
+    """Write any table, such as a consensus, in the format that the file's name ends in.
+
+    That is ``.csv``, ``.tsv``, ``.parquet``, ``.jsonl``, ``.json``, ``.xlsx``, ``.response.txt`` or
+    ``.gold.txt``, and then ``.gz`` for gzip. CSV and TSV keep values exactly and warn of cells that
+    a spreadsheet would run as formulas; ``escape_formulas`` puts an apostrophe before those.
+
+    Examples
+    --------
+    >>> path = Path(tempfile.mkdtemp(), "consensus.csv")
+    >>> write_table(pl.DataFrame({"label": ["=1+1", "-1"]}), path, escape_formulas=True)
+    >>> path.read_text().split()
+    ['label', "'=1+1", '-1']
+    """
+    check_choice("escape_formulas", escape_formulas, (True, False))
+    frame, name = to_frame(table, "table"), str(as_path(path))
+    suffix = output_suffix(path)
+    with replacing(path) as temporary, blaming(f"{name} cannot be written"):
+        if not name.lower().endswith(".gz"):
+            _write(frame, temporary, name, suffix, escape_formulas)
+            return
+        with tempfile.TemporaryDirectory(prefix=".", dir=temporary.parent) as folder:
+            plain = Path(folder, "plain")
+            _write(frame, plain, name, suffix, escape_formulas)
+            with (
+                plain.open("rb") as source,
+                temporary.open("wb") as target,
+                gzip.GzipFile("", "wb", 6, target, mtime=0) as packed,
+            ):
+                shutil.copyfileobj(source, packed)
+
+
+def output_suffix(path: FilePath) -> str:
+    """Tell the format from a name. One with no suffix, such as a pipe's, gets CSV."""
+    name = as_path(path).name.lower().removesuffix(".gz")
+    suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None)
+    if suffix is None and "." in name.lstrip(".") and not as_path(path).is_dir():
+        hint = " For ARFF there is cf.write_arff." if name.endswith((".arff", ".arffx")) else ""
+        raise InputError(
+            f"The name {str(path)!r} does not say which format to write. End it in one of "
+            f"{listing(_SUFFIXES)}.{hint}"
+        )
+    return suffix or ".csv"
+
+
+def _write(table: pl.DataFrame, path: Path, name: str, suffix: str, escape_formulas: bool) -> None:
+    if suffix in CEKA_ROLES:
+        write_ceka(table, path, name, suffix)
+    elif suffix in _SEPARATORS:
+        write_delimited(table, path, _SEPARATORS[suffix], escape_formulas)
+    elif suffix == ".xlsx":
+        write_workbook(table, path, name)
+    elif suffix == ".json":
+        table.write_json(path)
+    elif suffix in (".jsonl", ".ndjson"):
+        table.write_ndjson(path)
+    else:
+        table.write_parquet(path)

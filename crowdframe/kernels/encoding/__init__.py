@@ -1,0 +1,1 @@
+"""Turning ids into codes, and grouping responses by example."""

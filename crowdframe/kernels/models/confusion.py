@@ -1,0 +1,169 @@
+"""The E-step of every model with a confusion matrix a worker.
+
+Dawid-Skene, RY, IBCC, MACE and EBCC differ only in how they fill ``likelihood[worker, label,
+state]``, the chance of an answer in a hidden state. The states are the classes, or in EBCC
+an equal number of subtypes of each class. ``counts`` has the same layout.
+"""
+
+from collections.abc import Sized
+
+import numpy as np
+
+from crowdframe.kernels.hashing import scramble, uniform
+from crowdframe.kernels.jit import Array, kernel
+from crowdframe.kernels.models.posterior import exp_from_peak, softmax, store
+from crowdframe.kernels.simd import add_row, multiply_row, scratch
+
+LOWEST_LIKELIHOOD = 1e-30
+"""The floor under priors and likelihoods, so that no example is impossible in every state."""
+
+
+def safe_run(likelihood: Array) -> int:
+    """How many likelihoods and one prior can be multiplied while staying above 1e-200."""
+    return int(170 / -np.log10(likelihood.min(initial=0.5)))
+
+
+@kernel
+def _weigh_in_logs(
+    workers: Array, labels: Array, likelihood: Array, run: int, joint: Array
+) -> float:
+    """Multiply ``joint`` by likelihoods too many for one product; return the log of its scale."""
+    logs = np.zeros(len(joint))
+    for response in range(len(workers)):
+        for state in range(len(joint)):
+            joint[state] *= likelihood[workers[response], labels[response], state]
+        if (response + 1) % run == 0 or response + 1 == len(workers):
+            for state in range(len(joint)):
+                logs[state] += np.log(joint[state])
+                joint[state] = 1.0
+    return exp_from_peak(logs, joint, len(joint))
+
+
+@kernel
+def count(
+    offsets: Array, workers: Array, labels: Array, posterior: Array, width: Sized, counts: Array
+) -> None:
+    """Add each response's posterior to ``counts[worker, label]``."""
+    n_classes, belief = np.uint64(counts.shape[1]), scratch(width)
+    for example in range(len(posterior)):
+        for state in range(len(width)):
+            belief[state] = posterior[example, state]
+        for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
+            add_row(counts, workers[response] * n_classes + labels[response], belief, 0, width)
+
+
+@kernel
+def sweep(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    gold: Array,
+    prior: Array,
+    likelihood: Array,
+    run: int,
+    width: Sized,
+    posterior: Array,
+    counts: Array,
+    totals: Array,
+) -> tuple[float, float]:
+    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected examples a state.
+
+    ``run`` comes from ``safe_run`` and ``width`` from ``rows.width``. Returns the largest change of
+    a probability, and the log-likelihood. Products spare the ``exp`` that a sum of logs needs;
+    only an example with gold or more than ``run`` responses takes logs, once a run.
+    """
+    index = np.uint64  # Numba checks every signed index for being negative.
+    n_states, n_classes = index(len(width)), index(likelihood.shape[1])
+    subtypes = len(width) // likelihood.shape[1]
+    belief = posterior.reshape(-1)
+    joint, mass, spare = scratch(width), scratch(width), np.empty(len(width))
+    for state in range(n_states):
+        mass[state] = 0.0
+    change, log_evidence, evidence = 0.0, 0.0, 1.0
+    for example in range(len(gold)):
+        start, stop = index(offsets[example]), index(offsets[example + 1])
+        if gold[example] < 0 and stop - start <= index(run):
+            for state in range(n_states):
+                joint[state] = prior[state]
+            for response in range(start, stop):
+                cell = workers[response] * n_classes + labels[response]
+                multiply_row(joint, 0, likelihood, cell, width)
+        else:
+            for k in range(len(width)):
+                spare[k] = prior[k] if gold[example] < 0 or k // subtypes == gold[example] else 0.0
+            own = slice(start, stop)
+            log_evidence += _weigh_in_logs(workers[own], labels[own], likelihood, run, spare)
+            for state in range(n_states):
+                joint[state] = spare[state]
+        total = 0.0
+        for state in range(n_states):
+            total += joint[state]
+        evidence *= total
+        if not 1e-100 < evidence < 1e100:
+            log_evidence += np.log(evidence)
+            evidence = 1.0
+        scale, row, moved = 1.0 / total, index(example) * n_states, 0.0
+        for state in range(n_states):
+            joint[state] *= scale
+            moved = max(moved, abs(joint[state] - belief[row + state]))
+            belief[row + state] = joint[state]
+        change = max(change, moved)
+        add_row(mass, 0, joint, 0, width)
+    for state in range(n_states):
+        totals[state] += mass[state]
+    # A pass of its own, so that only one of the two tables needs the cache at a time.
+    count(offsets, workers, labels, posterior, width, counts)
+    return change, log_evidence + np.log(evidence)
+
+
+@kernel
+def sweep_leaving_own_out(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    gold: Array,
+    log_prior: Array,
+    log_likelihood: Array,
+    posterior: Array,
+    counts: Array,
+) -> float:
+    """As ``sweep``, but count each worker against the posterior without their own responses."""
+    n_classes = posterior.shape[1]
+    logs, others, belief = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    change = 0.0
+    for example in range(len(gold)):
+        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
+        for k in range(n_classes):
+            logs[k] = log_prior[k] if gold[example] < 0 or gold[example] == k else -np.inf
+            for response in range(start, stop):
+                logs[k] += log_likelihood[workers[response], labels[response], k]
+        softmax(logs, belief, n_classes)
+        change = max(change, store(belief, posterior, example))
+        while start < stop:
+            worker, end = workers[start], start
+            for k in range(n_classes):
+                others[k] = logs[k]
+            while end < stop and workers[end] == worker:
+                for k in range(n_classes):
+                    others[k] -= log_likelihood[worker, labels[end], k]
+                end += 1
+            softmax(others, belief, n_classes)
+            for response in range(start, end):
+                for k in range(n_classes):
+                    counts[worker, labels[response], k] += belief[k]
+            start = end
+    return change
+
+
+@kernel
+def random_split(keys: Array, class_keys: Array, shares: Array, posterior: Array) -> None:
+    """Spread each class's share over its subtypes, by a flat Dirichlet draw from the keys."""
+    subtypes = posterior.shape[2]
+    for example in range(len(keys)):
+        for k in range(len(class_keys)):
+            key, total = keys[example] + scramble(class_keys[k]), 0.0
+            for subtype in range(subtypes):
+                posterior[example, k, subtype] = -np.log(uniform(key, subtype))
+                total += posterior[example, k, subtype]
+            for subtype in range(subtypes):
+                posterior[example, k, subtype] *= shares[example, k] / total

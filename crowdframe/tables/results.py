@@ -1,0 +1,29 @@
+"""Columns of results, in which what is undefined is null."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from crowdframe._typing import Array
+
+
+def ratio(above: ArrayLike, below: ArrayLike) -> Array:
+    """Divide, giving NaN where ``below`` is 0."""
+    divisor = np.asarray(below, np.float64)
+    return np.asarray(above) / np.where(divisor == 0, np.nan, divisor)
+
+
+def float_columns(**columns: ArrayLike) -> list[pl.Series]:
+    """Make float columns from arrays or single numbers, turning NaN into null."""
+    return [
+        pl.Series(name, np.atleast_1d(np.asarray(values, np.float64)), nan_to_null=True)
+        for name, values in columns.items()
+    ]
+
+
+def count_columns(**columns: ArrayLike) -> list[pl.Series]:
+    """Make integer columns from arrays or single numbers."""
+    return [
+        pl.Series(name, np.atleast_1d(np.asarray(values, np.int64)))
+        for name, values in columns.items()
+    ]

@@ -1,0 +1,163 @@
+"""What each kind of table must hold. Every public function checks its input here."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import checks_options
+from crowdframe._typing import Table
+from crowdframe.errors import InputError
+from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS, Synonyms, find_columns
+from crowdframe.tables.frames import column_names, to_frame
+from crowdframe.tables.ids import as_ids, dense_codes, take
+
+_NAME_THE_COLUMN = "Say which to use: cf.as_labels(labels, {role}=...)."
+_EXAMPLE_ONLY: Synonyms = {"example": LABELS_SYNONYMS["example"]}
+
+
+@checks_options
+def as_labels(
+    table: Table, *, worker: str | None = None, example: str | None = None, label: str | None = None
+) -> pl.DataFrame:
+    """Check a table of responses and name its columns ``worker, example, label``.
+
+    Other columns follow those three, for use with ``by=``. One that bears the name of a column
+    chosen here is replaced by it.
+
+    Examples
+    --------
+    >>> answers = pl.DataFrame({"photo": [7, 7], "who": ["ann", "bob"], "answer": ["cat", "dog"]})
+    >>> as_labels(answers, worker="who", example="photo").rows()
+    [('ann', 7, 'cat'), ('bob', 7, 'dog')]
+    """
+    names = column_names(table, "labels")
+    chosen = {"worker": worker, "example": example, "label": label}
+    found = find_columns(names, LABELS_SYNONYMS, "labels", chosen, _NAME_THE_COLUMN)
+    others = [name for name in names if name not in found and name not in found.values()]
+    return _checked(table, found, "labels", others)
+
+
+def labels_table(table: Table, others: Sequence[str] = ()) -> pl.DataFrame:
+    """As ``as_labels``, converting only ``worker, example, label`` and the named ``others``."""
+    names = [name for name in column_names(table, "labels") if name not in others]
+    found = find_columns(names, LABELS_SYNONYMS, "labels", advice=_NAME_THE_COLUMN)
+    return _checked(table, found, "labels", others)
+
+
+def gold_table(table: Table, what: str = "gold", others: Sequence[str] = ()) -> pl.DataFrame:
+    """Check gold or a consensus: ``example, label`` and the named ``others``, a row an example.
+
+    Null labels stay. Rows that repeat an example's label are merged; rows that differ are an error.
+    """
+    frame = example_labels(table, what, others)
+    codes, distinct = dense_codes(frame["example"])
+    if len(distinct) == frame.height:
+        return frame
+    chosen = np.empty(len(distinct), np.int64)
+    chosen[codes] = np.arange(frame.height)
+    known = np.flatnonzero(frame["label"].is_not_null().to_numpy())
+    chosen[codes[known]] = known
+    kept, given = take(frame["label"], chosen[codes[known]]), take(frame["label"], known)
+    if len(clashes := np.flatnonzero((kept != given).to_numpy())):
+        clash = int(clashes[0])
+        raise InputError(
+            f"{what} gives the example {frame['example'][int(known[clash])]!r} two labels, "
+            f"{given[clash]!r} and {kept[clash]!r}. Keep one row an example; for several "
+            "questions in one table, pass by=."
+        )
+    return take_rows(frame, np.sort(chosen))
+
+
+def example_labels(table: Table, what: str, others: Sequence[str] = ()) -> pl.DataFrame:
+    """Check ``example, label`` and convert the named ``others``; an example may come again."""
+    names = [name for name in column_names(table, what) if name not in others]
+    return _checked(table, find_columns(names, GOLD_SYNONYMS, what), what, others)
+
+
+def probabilities_table(table: Table, what: str = "probabilities") -> pl.DataFrame:
+    """Check ``example, label, probability``, leaving out rows with a null label."""
+    frame = example_labels(table, what, ["probability"])
+    frame = take_rows(frame, np.flatnonzero(frame["label"].is_not_null().to_numpy()))
+    probability = numbers_column(frame["probability"], what, highest=1 + 1e-6)
+    codes, examples = dense_codes(frame["example"])
+    totals = np.bincount(codes, probability.to_numpy(), len(examples))
+    # Wide enough for probabilities that were rounded on their way through a spreadsheet.
+    if len(off := np.flatnonzero(np.abs(totals - 1) > 0.02)):
+        raise InputError(
+            f"In {what}, the probabilities of the example {examples[int(off[0])]!r} sum to "
+            f"{totals[off[0]]:.4g}, not 1. Give one row for each example and label."
+        )
+    return pl.DataFrame([frame["example"], frame["label"], probability])
+
+
+def truth_table(table: Table, what: str = "truth") -> pl.DataFrame:
+    """Check gold, a consensus or probabilities; return ``example, label, probability``."""
+    if "probability" in column_names(table, what):
+        return probabilities_table(table, what)
+    frame = gold_table(table, what)
+    frame = take_rows(frame, np.flatnonzero(frame["label"].is_not_null().to_numpy()))
+    return pl.DataFrame([*frame, pl.Series("probability", np.ones(frame.height))])
+
+
+def confusion_table(table: Table, what: str = "history") -> pl.DataFrame:
+    """Check ``worker, true_label, label, count``, as ``cf.confusion`` makes them."""
+    frame = to_frame(table, what, ["worker", "true_label", "label", "count"])
+    ids = [without_nulls(as_ids(column, what), what) for column in frame.get_columns()[:3]]
+    return pl.DataFrame([*ids, numbers_column(frame["count"], what)])
+
+
+def features_table(table: Table, what: str = "features") -> pl.DataFrame:
+    """Check ``example`` and then any columns, a row an example."""
+    names = column_names(table, what)
+    found = find_columns(names, _EXAMPLE_ONLY, what)
+    frame = _checked(table, found, what, [name for name in names if name != found["example"]])
+    codes, distinct = dense_codes(frame["example"])
+    if len(distinct) < frame.height:
+        twice = distinct[int(np.bincount(codes).argmax())]
+        raise InputError(f"{what} has several rows for the example {twice!r}. Keep one.")
+    return frame
+
+
+def numbers_column(column: pl.Series, what: str, highest: float = np.inf) -> pl.Series:
+    """Check that a column holds finite numbers from 0 to ``highest``; return them as floats."""
+    if not (column.dtype.is_numeric() or column.is_empty()):
+        raise InputError(
+            f"The column {column.name!r} of {what} must hold numbers, not {column.dtype}."
+        )
+    column = column.cast(pl.Float64)
+    values = column.to_numpy()
+    if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0) & (values <= highest)))):
+        allowed = "0 or more" if highest == np.inf else f"from 0 to {highest:.3g}"
+        raise InputError(
+            f"The column {column.name!r} of {what} holds {column[int(bad[0])]} in row {bad[0]} "
+            f"(counting from 0); it must be {allowed}."
+        )
+    return column
+
+
+def take_rows(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """Gather rows of a table; row -1 gives nulls."""
+    return pl.DataFrame([take(column, rows) for column in frame])
+
+
+def _checked(
+    table: Table, found: Mapping[str, str], what: str, others: Sequence[str]
+) -> pl.DataFrame:
+    frame = to_frame(table, what, [*found.values(), *others])
+    columns = []
+    for role, name in found.items():
+        column = as_ids(frame.get_column(name), what)
+        columns.append((column if role == "label" else without_nulls(column, what)).alias(role))
+    return pl.DataFrame(columns + [frame.get_column(name) for name in others])
+
+
+def without_nulls(column: pl.Series, what: str) -> pl.Series:
+    """Raise if a column of ids has a null, naming the first such row."""
+    if column.has_nulls():
+        row = int(column.is_null().to_numpy().argmax())
+        raise InputError(
+            f"{what} has a null {column.name} in row {row} (counting from 0), and "
+            f"{column.null_count():,} in all. Fill those in or drop their rows."
+        )
+    return column

@@ -1,0 +1,133 @@
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+
+import crowdframe as cf
+from crowdframe.inference.engine import blocks
+from crowdframe.inference.methods.auto import procedure
+from crowdframe.kernels.models import auto as ensemble
+from crowdframe.kernels.models import shortlist
+from crowdframe.tables.encoding import encode
+from tests.inference.test_battery import assert_sound
+from tests.strategies import integer_labels
+
+
+def scores(crowd, method="auto"):
+    return cf.evaluate(cf.aggregate(crowd.labels, method), crowd.gold).row(0, named=True)
+
+
+def weights(labels):
+    return dict(cf.infer(labels).members.select("member", "weight").rows())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"spread": 0.15},
+        {"n_classes": 5, "spammers": 0.3},
+        {"shares": [0.95, 0.05]},
+        {"inverters": 0.2, "biased": 0.2},
+    ],
+)
+def test_on_independent_workers_it_matches_the_model_that_is_right(options):
+    crowd = cf.simulate.crowd(6000, 40, per_example=5, quality=0.8, seed=7, **options)
+    ours = scores(crowd)
+    assert ours["accuracy"] >= scores(crowd, "dawid_skene")["accuracy"] - 0.005
+    assert ours["ece"] < 0.035
+    assert weights(crowd.labels)["converged_dawid_skene"] > 0.5
+
+
+def test_workers_who_err_together_lower_the_confidence():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=3000)
+    chance = np.where(rng.random(3000) < 0.4, rng.random(3000), 0.95)
+    example, worker = np.divmod(np.arange(30000), 10)
+    label = np.where(rng.random(30000) < chance[example], truth[example], 1 - truth[example])
+    crowd = cf.Dataset(
+        pl.DataFrame({"worker": worker, "example": example, "label": label}),
+        pl.DataFrame({"example": np.arange(3000), "label": truth}),
+    )
+    assert "converged_dawid_skene" not in weights(crowd.labels)
+    assert scores(crowd)["ece"] < 0.6 * scores(crowd, "dawid_skene")["ece"]
+
+
+def test_a_thousand_classes_take_memory_by_the_response():
+    crowd = cf.simulate.crowd(20_000, 2000, 1000, per_example=5, quality=0.6, spammers=0.3)
+    for method in ("majority_vote", "auto"):
+        cf.aggregate(crowd.labels, method)  # Compiling takes memory of its own.
+        tracemalloc.start()
+        fit = cf.infer(crowd.labels, method)
+        assert_sound(fit, crowd.labels)
+        assert tracemalloc.get_traced_memory()[1] < 400 * crowd.labels.height
+        tracemalloc.stop()
+    assert weights(crowd.labels) == {"one_coin": 1}
+    ours = scores(crowd)
+    assert ours["accuracy"] > scores(crowd, "majority_vote")["accuracy"] + 0.03
+    assert ours["ece"] < 0.1
+
+
+@pytest.mark.parametrize("method", ["dawid_skene", "ibcc", "ebcc", "mace", "gal_dawid_skene"])
+def test_what_cannot_fit_is_refused_with_its_size(method, monkeypatch):
+    monkeypatch.setattr(blocks, "memory_limit", lambda: 16e9)
+    ids = np.arange(10_000)
+    labels = pl.DataFrame({"worker": ids, "example": ids // 2, "label": ids % 1000})
+    with pytest.raises(cf.InputError, match=rf"{method} needs about [\d,.]+ GB.*16.0 GB.*'auto'"):
+        cf.infer(labels, method)
+
+
+@given(integer_labels(n_classes=6, min_size=1))
+def test_the_member_for_many_classes_obeys_the_rules(labels):
+    gold = labels.head(1).select("example", label=5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(procedure, "_matrices_fit", lambda *_: False)
+        fit = cf.infer(labels, gold=gold)
+        assert fit.consensus.equals(cf.aggregate(labels.reverse(), gold=gold))
+    assert_sound(fit, labels)
+    assert fit.consensus.join(gold, on=["example", "label"])["confidence"].to_list() == [1]
+    given_labels = {*labels.select("example", "label").rows(), *gold.rows()}
+    assert set(fit.consensus.drop_nulls().select("example", "label").rows()) <= given_labels
+
+
+@given(integer_labels(min_size=1, nulls=False))
+def test_its_kernels_agree_with_numpy(labels):
+    crowd, rng = encode(labels), np.random.default_rng(0)
+    responses, examples = (crowd.offsets, crowd.workers, crowd.labels), crowd.examples()
+    posterior = rng.dirichlet(np.ones(crowd.n_classes), crowd.n_examples)
+    skill, sizes = rng.random(crowd.n_workers), np.bincount(examples)[:, None]
+    member, said = np.eye(crowd.n_examples)[examples].T, np.eye(crowd.n_classes)[crowd.labels]
+
+    blend = np.zeros(posterior.shape)
+    ensemble.add_vote(*responses, skill, 0.4, blend)
+    ensemble.add_tempered(crowd.offsets, posterior, 0.2, 0.6, blend)
+    tally = member @ (said * skill[crowd.workers, None])
+    vote, flat = tally + 1 / crowd.n_classes, posterior ** (1 / (1 + 0.2 * (sizes - 1)))
+    np.testing.assert_allclose(
+        blend, 0.4 * vote / vote.sum(1)[:, None] + 0.6 * flat / flat.sum(1)[:, None]
+    )
+
+    accuracy = rng.random((crowd.n_workers, crowd.n_classes))
+    luck = said - accuracy[crowd.workers]
+    others = (examples[:, None] == examples) & ~np.eye(len(examples), dtype=bool)
+    pairs = member @ (luck * (others @ luck)) / np.maximum(sizes - 1, 1)
+    variance = member @ (accuracy * (1 - accuracy))[crowd.workers]
+    expected = [
+        (posterior * x).sum()
+        for x in (pairs * (sizes >= 4), variance * (sizes >= 4), variance * (sizes < 4))
+    ]
+    assert ensemble.shared_luck(*responses, accuracy, posterior) == pytest.approx(expected)
+
+    rows, given_classes = np.nonzero(tally)
+    starts = np.searchsorted(rows, np.arange(crowd.n_examples + 1))
+    *lists, spares = shortlist.add_spares(
+        starts, given_classes.astype(np.uint32), np.arange(crowd.n_classes)
+    )
+    n_correct, values = np.zeros(crowd.n_workers), np.zeros(len(lists[1]))
+    shortlist.sweep(
+        *responses, crowd.gold, (*lists, values), spares, posterior[0], skill, 0.0, n_correct
+    )
+    full = posterior[0] * np.exp(tally)
+    full /= full.sum(1)[:, None]
+    np.testing.assert_allclose(n_correct, np.bincount(crowd.workers, full[examples, crowd.labels]))

@@ -1,0 +1,64 @@
+"""The kernels behind worker_quality, against dense NumPy versions."""
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, softmax
+from sklearn.metrics import mutual_info_score
+
+import crowdframe as cf
+from crowdframe.analysis.workers import peer_review as verdicts
+from crowdframe.analysis.workers.peer_review import Answers, Verdicts
+from crowdframe.kernels.audit import spam
+from crowdframe.tables.encoding import encode
+
+N_CLASSES = 4
+CROWD = encode(cf.simulate.crowd(90, 5, N_CLASSES, per_example=(2, 4)).labels)
+ANSWERS = Answers.of(CROWD, np.ones(CROWD.n_examples, bool))
+GIVEN = np.eye(N_CLASSES)[ANSWERS.labels]
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("listed", [0, N_CLASSES])
+def test_a_verdict_is_the_weighted_vote_of_the_others(monkeypatch, listed):
+    monkeypatch.setattr(verdicts, "_MOST_DENSE_CLASSES", listed)
+    monkeypatch.setattr(verdicts, "row_slices", lambda n: [slice(0, n // 2), slice(n // 2, n)])
+    odds, shares = RANDOM.uniform(0.5, 50, len(GIVEN)), np.full(N_CLASSES, 1 / N_CLASSES)
+    votes = np.zeros((CROWD.n_examples, N_CLASSES))
+    np.add.at(votes, ANSWERS.examples, own := GIVEN * np.log(odds)[:, None])
+    others = softmax(votes[ANSWERS.examples] - own, axis=1)
+
+    vote = verdicts._weighted_vote(ANSWERS, odds, shares)
+    monkeypatch.setattr(type(vote), "shares", lambda *_: shares)
+    got = Verdicts.of(ANSWERS, vote, odds)
+
+    sizes = np.eye(CROWD.n_workers)[ANSWERS.workers].T @ others
+    np.testing.assert_allclose(got.support, (others * GIVEN).sum(axis=1))
+    np.testing.assert_allclose(got.class_sizes, sizes[ANSWERS.workers, ANSWERS.labels])
+
+
+def test_the_evidence_for_a_coin_is_its_log_likelihood():
+    support, hits = RANDOM.random(len(GIVEN)), np.array([1e-9, 0.25, 0.9])
+    misses, got = (1 - hits) / 3, np.zeros((CROWD.n_workers, 3))
+    spam.coin_evidence(ANSWERS.offsets, support, hits, misses, got)
+    logs = np.log(np.outer(support, hits) + np.outer(1 - support, misses))
+    np.testing.assert_allclose(got, np.add.reduceat(logs, ANSWERS.offsets[:-1].astype(int)))
+
+
+def test_the_evidence_for_habits_is_dirichlet_multinomial():
+    def evidence(counts):
+        cells = gammaln(counts + 1.5 / N_CLASSES) - gammaln(1.5 / N_CLASSES)
+        return (cells.sum(axis=-1) - gammaln(counts.sum(axis=-1) + 1.5) + gammaln(1.5)).sum()
+
+    references = (ANSWERS.labels + (RANDOM.random(len(GIVEN)) < 0.3)) % N_CLASSES
+    got = np.zeros((CROWD.n_workers, 3))
+    spam.table_evidence(ANSWERS.offsets, ANSWERS.labels, references, N_CLASSES, got)
+    for worker, row in enumerate(got):
+        true, given = references[ANSWERS.workers == worker], GIVEN[ANSWERS.workers == worker]
+        table = np.eye(N_CLASSES)[true].T @ given
+        explained = mutual_info_score(true, given.argmax(axis=1)) - 9 / 2 / len(true)
+        expected = (
+            evidence(table.sum(axis=0)),
+            evidence(table),
+            explained / mutual_info_score(true, true),
+        )
+        assert row == pytest.approx(expected)
