@@ -14,7 +14,7 @@ from crowdframe.analysis.workers.pairs import worker_pairs
 from crowdframe.analysis.workers.quality import quality_by_peers
 from crowdframe.analysis.workers.spam import LIKELY_SPAM
 from crowdframe.inference import Inference, infer_encoded
-from crowdframe.tables.duplicates import voices
+from crowdframe.tables.duplicates import workers_per_example
 from crowdframe.tables.encoding import Crowd, encode, known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
 from crowdframe.tables.responses import summarize
@@ -76,7 +76,7 @@ class Audit:
     @cached_property
     def n_single(self) -> int:
         """The examples that only one worker answered."""
-        return int((voices(self.crowd) == 1).sum())
+        return int((workers_per_example(self.crowd) == 1).sum())
 
     @cached_property
     def n_stray_gold(self) -> int:

@@ -1,4 +1,4 @@
-"""Who said what about each example, a worker who answers again being still one voice."""
+"""Counting responses so that a worker who answers an example several times counts once."""
 
 from dataclasses import replace
 
@@ -8,22 +8,22 @@ from crowdframe._typing import Array
 from crowdframe.tables.encoding import Crowd
 
 
-def starts_turn(crowd: Crowd) -> Array:
-    """Mark the first response of each turn: all that one worker said about one example."""
+def first_of_worker(crowd: Crowd) -> Array:
+    """Mark each worker's first response to each example."""
     first = np.ones(len(crowd.workers), bool)
     first[1:] = crowd.workers[1:] != crowd.workers[:-1]
     first[crowd.offsets[:-1][np.diff(crowd.offsets) > 0]] = True
     return first
 
 
-def starts_answer(crowd: Crowd) -> Array:
-    """Mark the responses that are no identical repeat."""
-    first = starts_turn(crowd)
+def first_of_duplicates(crowd: Crowd) -> Array:
+    """Mark the first response with each combination of example, worker and label."""
+    first = first_of_worker(crowd)
     first[1:] |= crowd.labels[1:] != crowd.labels[:-1]
     return first
 
 
-def only(crowd: Crowd, kept: Array) -> Crowd:
+def keep_responses(crowd: Crowd, kept: Array) -> Crowd:
     """Keep the marked responses. Codes stay as they are, so an example may be left with none."""
     if kept.all():
         return crowd
@@ -33,29 +33,30 @@ def only(crowd: Crowd, kept: Array) -> Crowd:
     )
 
 
-def turn_sizes(crowd: Crowd) -> Array:
-    """For each response, how many its turn holds."""
-    sizes = np.diff(np.flatnonzero(starts_turn(crowd)), append=len(crowd.workers))
+def own_response_counts(crowd: Crowd) -> Array:
+    """For each response, count the responses of the same worker to the same example."""
+    sizes = np.diff(np.flatnonzero(first_of_worker(crowd)), append=len(crowd.workers))
     return np.repeat(sizes, sizes)
 
 
-def seconded(crowd: Crowd, weights: Array) -> Array:
-    """For each response, the ``weights`` of the others that give its example the same label."""
+def same_label_weights(crowd: Crowd, weights: Array) -> Array:
+    """For each response, sum the ``weights`` of the others with the same example and label."""
     cells = crowd.examples().astype(np.int64) * crowd.n_classes + crowd.labels
     if crowd.n_examples * crowd.n_classes > 4 * len(cells):
         cells = np.unique(cells, return_inverse=True)[1]
     return np.bincount(cells, weights)[cells] - weights
 
 
-def voices(crowd: Crowd) -> Array:
-    """How many different workers answered each example."""
-    return np.bincount(crowd.examples()[starts_turn(crowd)], minlength=crowd.n_examples)
+def workers_per_example(crowd: Crowd) -> Array:
+    """Count the different workers who answered each example."""
+    return np.bincount(crowd.examples()[first_of_worker(crowd)], minlength=crowd.n_examples)
 
 
-def accuracy_of_equals(agreement: Array, n_classes: int) -> Array:
-    """The accuracy p at which two workers agree so often: p² + (1 − p)² ÷ (K − 1) of the time.
+def accuracy_from_agreement(agreement: Array, n_classes: int) -> Array:
+    """Find the accuracy p at which two equally good workers have this ``agreement``.
 
-    Agreement below chance has no such p, and is returned as it is.
+    With K classes, they agree with probability p² + (1 − p)² / (K − 1). Agreement below chance has
+    no such p, and is returned unchanged.
     """
     chance = 1 / max(n_classes, 2)
     beyond = np.sqrt(np.maximum(agreement - chance, 0) * (1 - chance))

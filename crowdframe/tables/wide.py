@@ -50,7 +50,7 @@ def from_wide(
     if workers is None:
         chosen = worker_columns(frame.columns, example, notes, "workers=")
     frame = to_frame(frame, "table", list(dict.fromkeys([example, *chosen])))
-    if workers is None and (doubtful := strangers(frame, chosen)):
+    if workers is None and (doubtful := unrelated_columns(frame, chosen)):
         notes.append(f"Took {listing(doubtful)} for workers; if they are not, pass workers=.")
     labels = stack_workers(frame, example, chosen, "table", notes)
     if notes:
@@ -83,7 +83,7 @@ def worker_columns(names: Sequence[str], example: str, notes: list[str], option:
     return [name for name in others if name not in left_out]
 
 
-def strangers(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
+def unrelated_columns(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
     """List the columns whose values have next to nothing in common with the others'."""
     columns = [column for column in map(frame.get_column, workers) if not column.dtype.is_nested()]
     distinct = [c.alias("").drop_nulls().unique().cast(pl.String).alias(c.name) for c in columns]

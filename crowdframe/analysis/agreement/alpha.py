@@ -13,12 +13,12 @@ from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.grouped import per_group
 from crowdframe.errors import InputError
 from crowdframe.tables.duplicates import (
-    only,
-    seconded,
-    starts_answer,
-    starts_turn,
-    turn_sizes,
-    voices,
+    first_of_duplicates,
+    first_of_worker,
+    keep_responses,
+    own_response_counts,
+    same_label_weights,
+    workers_per_example,
 )
 from crowdframe.tables.encoding import Crowd, encode
 from crowdframe.tables.ids import as_ids, positions, take
@@ -84,11 +84,13 @@ class _Opinions:
 
     @classmethod
     def of(cls, crowd: Crowd) -> "_Opinions":
-        n_workers = voices(crowd)
-        crowd = only(crowd, starts_answer(crowd) & (n_workers > 1)[crowd.examples()])
-        examples, weights = crowd.examples(), 1 / turn_sizes(crowd)
-        clashes = 1 - seconded(crowd, weights) / (n_workers[examples] - 1)
-        turns = np.cumsum(starts_turn(crowd)) - 1
+        n_workers = workers_per_example(crowd)
+        crowd = keep_responses(
+            crowd, first_of_duplicates(crowd) & (n_workers > 1)[crowd.examples()]
+        )
+        examples, weights = crowd.examples(), 1 / own_response_counts(crowd)
+        clashes = 1 - same_label_weights(crowd, weights) / (n_workers[examples] - 1)
+        turns = np.cumsum(first_of_worker(crowd)) - 1
         return cls(crowd.labels, weights, examples, turns, n_workers, clashes)
 
     def squared_gaps(self, values: Array) -> Array:

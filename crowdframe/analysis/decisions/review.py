@@ -9,7 +9,12 @@ from crowdframe._checks import check_choice, check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.grouped import per_group
 from crowdframe.inference import METHODS, Inference, infer_encoded
-from crowdframe.tables.duplicates import only, starts_answer, turn_sizes, voices
+from crowdframe.tables.duplicates import (
+    first_of_duplicates,
+    keep_responses,
+    own_response_counts,
+    workers_per_example,
+)
 from crowdframe.tables.encoding import Crowd, encode
 from crowdframe.tables.ids import dense_codes, positions, stable_keys, take
 from crowdframe.tables.posterior import SparsePosterior
@@ -75,7 +80,7 @@ def queue_of(crowd: Crowd, fit: Inference, budget: int | None, seed: int) -> pl.
     if crowd.n_classes == 2:
         rival = 1 - chosen
 
-    n_voices = voices(crowd)
+    n_voices = workers_per_example(crowd)
     votes, rival_votes = _votes_for(crowd, chosen, rival)
     lead = (1 - _VOTE_WEIGHT) * (confidence - rival_probability)
     lead += _VOTE_WEIGHT * (votes - rival_votes) / (n_voices + 1)
@@ -122,8 +127,8 @@ def _runner_up(posterior: SparsePosterior, chosen: Array) -> tuple[Array, Array]
 
 
 def _votes_for(crowd: Crowd, *classes: Array) -> list[Array]:
-    crowd = only(crowd, starts_answer(crowd))
-    examples, weights = crowd.examples(), 1 / turn_sizes(crowd)
+    crowd = keep_responses(crowd, first_of_duplicates(crowd))
+    examples, weights = crowd.examples(), 1 / own_response_counts(crowd)
     return [
         np.bincount(examples, weights * (crowd.labels == own[examples]), crowd.n_examples)
         for own in classes

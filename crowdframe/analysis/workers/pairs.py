@@ -24,7 +24,12 @@ from crowdframe.kernels.audit.pairs import (
     SHARED,
 )
 from crowdframe.kernels.encoding.grouping import group_by_example
-from crowdframe.tables.duplicates import accuracy_of_equals, only, starts_answer, turn_sizes
+from crowdframe.tables.duplicates import (
+    accuracy_from_agreement,
+    first_of_duplicates,
+    keep_responses,
+    own_response_counts,
+)
 from crowdframe.tables.encoding import Crowd, encode
 from crowdframe.tables.ids import take
 from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
@@ -114,8 +119,8 @@ def most_suspect(
 ) -> tuple[Array, int]:
     """Return the tallies of the ``limit`` most suspect pairs, and the number of all pairs."""
     # Identical repeats count once, and a worker who contradicts themselves has no answer.
-    crowd = only(crowd, starts_answer(crowd))
-    crowd = only(crowd, turn_sizes(crowd) == 1)
+    crowd = keep_responses(crowd, first_of_duplicates(crowd))
+    crowd = keep_responses(crowd, own_response_counts(crowd) == 1)
     weights = _vote_weights(crowd) if truth is None else np.empty(0)
     kept, n_pairs = [np.empty((kernels.N_TALLIES, 0))], 0
     floor = -np.inf, 0.0
@@ -138,7 +143,7 @@ def _vote_weights(crowd: Crowd) -> Array:
     be worse still: they go to whoever is copied.
     """
     n_labels = np.bincount(crowd.workers, minlength=crowd.n_workers)
-    busy = only(crowd, (n_labels >= _TWIN_OVERLAP)[crowd.workers])
+    busy = keep_responses(crowd, (n_labels >= _TWIN_OVERLAP)[crowd.workers])
     nothing = SparsePosterior(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
     with_twins, surplus, room = totals = np.zeros((3, crowd.n_workers))
     for tallies in _tally(busy, nothing, np.empty(0), _TWIN_OVERLAP):
@@ -188,7 +193,9 @@ def _judges(
     weights = weights[crowd.workers]
     n_classes = max(crowd.n_classes, 2)
     alike = kernels.find_leaders(crowd.offsets, crowd.labels, weights, n_classes, leaders, votes)
-    accuracy = np.clip(accuracy_of_equals(np.array(alike), n_classes), 1 / n_classes + 0.02, 0.99)
+    accuracy = np.clip(
+        accuracy_from_agreement(np.array(alike), n_classes), 1 / n_classes + 0.02, 0.99
+    )
     log_odds = float(np.log(accuracy / (1 - accuracy) * (n_classes - 1)))
     return (np.empty(0, np.int32), np.empty(0)), (leaders, votes, weights, log_odds)
 

@@ -10,7 +10,12 @@ from crowdframe._threads import row_slices, run_all
 from crowdframe._typing import Array
 from crowdframe.kernels.audit import peer_review as judging
 from crowdframe.kernels.encoding.grouping import group_by_example
-from crowdframe.tables.duplicates import only, starts_answer, starts_turn, turn_sizes
+from crowdframe.tables.duplicates import (
+    first_of_duplicates,
+    first_of_worker,
+    keep_responses,
+    own_response_counts,
+)
 from crowdframe.tables.encoding import Crowd
 from crowdframe.tables.posterior import SparsePosterior
 from crowdframe.tables.results import ratio
@@ -35,10 +40,10 @@ class Answers:
     @classmethod
     def of(cls, crowd: Crowd, judged: Array) -> "Answers":
         """Take the responses to the examples that ``judged`` marks."""
-        crowd = only(crowd, np.repeat(judged, np.diff(crowd.offsets)))
-        distinct = starts_answer(crowd)
+        crowd = keep_responses(crowd, np.repeat(judged, np.diff(crowd.offsets)))
+        distinct = first_of_duplicates(crowd)
         times = np.diff(np.flatnonzero(distinct), append=len(distinct)).astype(np.uint32)
-        crowd = only(crowd, distinct)
+        crowd = keep_responses(crowd, distinct)
         places = np.arange(len(crowd.labels), dtype=np.uint32)
         offsets, labels, order = group_by_example(
             crowd.workers, crowd.labels, places, crowd.n_workers
@@ -53,7 +58,7 @@ class Answers:
     @cached_property
     def n_examples(self) -> Array:
         """Of each worker."""
-        workers = self.crowd.workers[starts_turn(self.crowd)]
+        workers = self.crowd.workers[first_of_worker(self.crowd)]
         return np.bincount(workers, minlength=self.crowd.n_workers)
 
     def mean(self, values: Array) -> Array:
@@ -113,7 +118,7 @@ def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Verdicts, Ar
     if crowd.n_classes < 2 or n_answers == 0:
         return verdicts, right
     shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
-    contradicts = turn_sizes(crowd)[answers.order] > 1
+    contradicts = own_response_counts(crowd)[answers.order] > 1
 
     def fit(prior_weight: float, max_iter: int) -> Array:
         lowest = 0.4 + 0.6 / crowd.n_classes  # A stranger is taken to be better than chance.

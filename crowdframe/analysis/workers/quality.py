@@ -12,12 +12,12 @@ from crowdframe.analysis.workers.peer_review import Answers, Verdicts, by_peers
 from crowdframe.analysis.workers.spam import spam_scores
 from crowdframe.inference import infer_encoded
 from crowdframe.tables.duplicates import (
-    accuracy_of_equals,
-    only,
-    seconded,
-    starts_turn,
-    turn_sizes,
-    voices,
+    accuracy_from_agreement,
+    first_of_worker,
+    keep_responses,
+    own_response_counts,
+    same_label_weights,
+    workers_per_example,
 )
 from crowdframe.tables.encoding import Crowd, encode
 from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
@@ -67,7 +67,7 @@ def _quality(labels: pl.DataFrame, truth: pl.DataFrame | None, *, seed: int) -> 
 
 def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
     """Judge workers by the crowd's gold where it has any, and elsewhere by each other."""
-    answers = Answers.of(crowd, (voices(crowd) > 1) | (crowd.gold >= 0))
+    answers = Answers.of(crowd, (workers_per_example(crowd) > 1) | (crowd.gold >= 0))
     verdicts, right = by_peers(answers, SparsePosterior.over(crowd, probabilities))
 
     # Where the others are too unclear to learn from, plain agreement with them is all there is.
@@ -81,14 +81,14 @@ def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
 
     # Between two workers alone, nothing says whose mistake a disagreement is.
     couples = _in_couples(answers)
-    accuracy[couples] = accuracy_of_equals(plain[couples], crowd.n_classes)
+    accuracy[couples] = accuracy_from_agreement(plain[couples], crowd.n_classes)
     low[couples], high[couples] = score_interval(plain[couples], n_judged[couples])[0], 1
     return _table(crowd, answers, verdicts, accuracy=accuracy, low=low, high=high)
 
 
 def _in_couples(answers: Answers) -> Array:
     """Mark the workers who met no gold and only one other worker, who met only them."""
-    crowd = only(answers.crowd, starts_turn(answers.crowd))
+    crowd = keep_responses(answers.crowd, first_of_worker(answers.crowd))
     twos = (np.diff(crowd.offsets) == 2) & (crowd.gold < 0)
     first, second = (crowd.workers[crowd.offsets[:-1][twos] + i] for i in (0, 1))
     own, other = np.append(first, second), np.append(second, first)
@@ -102,8 +102,8 @@ def _in_couples(answers: Answers) -> Array:
 def _plain_agreement(answers: Answers) -> Array:
     """For each answer, the share of the other workers' answers that match it."""
     crowd = answers.crowd
-    n_others = np.maximum(voices(crowd) - 1, 1)[answers.examples]
-    return seconded(crowd, 1 / turn_sizes(crowd))[answers.order] / n_others
+    n_others = np.maximum(workers_per_example(crowd) - 1, 1)[answers.examples]
+    return same_label_weights(crowd, 1 / own_response_counts(crowd))[answers.order] / n_others
 
 
 def _table(crowd: Crowd, answers: Answers, verdicts: Verdicts, **scores: Array) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import Sheet, is_filled, with_nulls
 from crowdframe.io.options import Request, option
 from crowdframe.io.shaping.long import check_filled, column_named
-from crowdframe.tables.wide import example_column, stack_workers, strangers, worker_columns
+from crowdframe.tables.wide import example_column, stack_workers, unrelated_columns, worker_columns
 
 
 def wide_table(sheet: Sheet, request: Request) -> Sheet:
@@ -45,7 +45,7 @@ def _default_workers(sheet: Sheet, example: str, request: Request) -> list[str]:
     # A name that the header has twice comes with its position, as in "ann (2)".
     stems = {name: re.sub(r" \(\d+\)$", "", name) for name in workers}
     counts = Counter(stems.values())
-    doubtful = strangers(frame, workers)
+    doubtful = unrelated_columns(frame, workers)
     doubtful += [name for name in workers if name in sheet.unnamed or counts[stems[name]] > 1]
     if doubtful:
         raise InputError(
