@@ -1,0 +1,150 @@
+"""Record a release: the files that it stores, its interface, and the tables that it returns.
+
+On the commit that is released, with the newest dependencies, run
+
+    python -m tests.releases.recording NAME
+
+and commit the new folder tests/releases/NAME. test_releases.py finds it there. Never edit a
+recorded folder. To cover a new function, add a call to `run_user_program` before recording: each
+release is checked only on what it recorded.
+"""
+
+import argparse
+import inspect
+import io
+import json
+import pickle
+import re
+import tempfile
+import warnings
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+import polars as pl
+from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.linear_model import LogisticRegression
+
+import crowdframe as cf
+from crowdframe.cli import COMMANDS, main
+from tools.public_api import public_api
+
+RELEASES = Path(__file__).parent
+LABEL_FORMATS = ["csv", "tsv", "parquet", "jsonl", "json", "xlsx", "csv.gz", "response.txt"]
+
+
+def run_command(*arguments):
+    """Run a command in this process, and return what it printed."""
+    printed = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+    with redirect_stdout(printed), suppress(SystemExit):  # --help exits.
+        assert main([str(argument) for argument in arguments]) == 0
+    return printed.buffer.getvalue().decode()
+
+
+def load_pickle(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        return pickle.loads(path.read_bytes())
+
+
+def describe_interface():
+    """Each public name with its positional and keyword arguments; each command with its flags."""
+    interface = {}
+    for module, names in public_api():
+        for name, value in names.items():
+            given = inspect.signature(value).parameters if inspect.isfunction(value) else {}
+            interface[f"{module.__name__}.{name}"] = {
+                "positional": [p.name for p in given.values() if p.kind is p.POSITIONAL_OR_KEYWORD],
+                "names": [p.name for p in given.values() if p.kind is p.KEYWORD_ONLY],
+            }
+        interface[module.__name__] = {"positional": [], "names": []}
+    for command in COMMANDS:
+        flags = re.findall(r"--[a-z][a-z-]*[a-z]\b(?!-)", run_command(command, "--help"))
+        interface[f"command {command}"] = {"positional": [], "names": sorted(set(flags))}
+    return interface
+
+
+def run_user_program(folder):
+    """Use the library and the commands on a release's files, and return each table by name."""
+    data = cf.read_dataset(folder / "set")
+    labels, gold, features = data.labels, data.gold, data.features
+    fit = cf.infer(labels)
+    tables = {
+        "aggregate": cf.aggregate(labels, gold=gold.head(20)),
+        "by": cf.aggregate(labels.with_columns(question=pl.lit("q")), by="question"),
+        "history": cf.aggregate(labels, history=pl.read_parquet(folder / "history.parquet")),
+        "members": fit.members,
+        "evaluate": cf.evaluate(fit.consensus, gold, probabilities=fit.probabilities),
+        "evaluate_classes": cf.evaluate_classes(fit.consensus, gold),
+        "compare": cf.compare(labels, gold, ["auto", "glad"]),
+        "confusion": cf.confusion(labels, fit.probabilities),
+        "worker_quality": cf.worker_quality(labels),
+        "worker_quality with gold": cf.worker_quality(labels, gold),
+        "worker_pairs": cf.worker_pairs(labels),
+        "agreement": cf.agreement(labels),
+        "review_queue": cf.review_queue(labels, budget=5),
+        "calibrate": cf.calibrate(fit, gold.head(30)),
+        "summarize": cf.summarize(labels),
+        "refine": cf.noise.refine(features, labels, classifier=LogisticRegression(), folds=3),
+        "filter": cf.noise.classification_filter(features, fit.consensus, folds=3),
+        "polish": cf.noise.polish(features, fit.consensus, parts=3),
+        "predict": cf.learn.predict(load_pickle(folder / "model.pickle"), features),
+    }
+    for method in cf.METHODS:
+        result = cf.infer(labels, method)
+        for part in ("consensus", "probabilities", "workers", "classes", "trace"):
+            tables[f"{method}.{part}"] = getattr(result, part)
+    responses, history = folder / "labels.csv", folder / "history.parquet"
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "consensus.csv")
+        run_command("aggregate", responses, "--history", history, "-o", output)
+        tables["command aggregate"] = pl.read_csv(output)
+    tables["command workers"] = pl.read_csv(io.StringIO(run_command("workers", responses)))
+    return tables
+
+
+def describe_columns(tables):
+    return {
+        name: {column: str(dtype) for column, dtype in table.schema.items()}
+        for name, table in tables.items()
+    }
+
+
+def fixed_labels(tables):
+    """The labels that must not change: the stored model's, and every method's but auto's."""
+    fixed = {method: tables[f"{method}.consensus"] for method in cf.METHODS if method != "auto"}
+    fixed["predict"] = tables["predict"]
+    return {name: table["label"].to_list() for name, table in fixed.items()}
+
+
+def store_files(folder):
+    crowd = cf.simulate.crowd(120, 12, per_example=5, quality=0.75)
+    labels = crowd.labels.with_columns(worker=pl.format("Zoë {}", "worker"))
+    size = pl.col("label").cast(pl.Float64) + pl.int_range(pl.len()) % 7 / 4
+    features = crowd.gold.select("example", size=size)
+    cf.write_dataset(cf.Dataset(labels, crowd.gold, features), folder / "set")
+    for suffix in LABEL_FORMATS:
+        cf.write_labels(labels, folder / f"labels.{suffix}")
+    cf.confusion(labels, cf.infer(labels).probabilities).write_parquet(folder / "history.parquet")
+    model = cf.learn.train(features, crowd.gold, LogisticRegression())
+    (folder / "model.pickle").write_bytes(pickle.dumps(model))
+    (folder / "dataset.pickle").write_bytes(pickle.dumps(cf.read_dataset(folder / "set")))
+
+
+def record(folder):
+    folder.mkdir()  # Refuses to replace an earlier release.
+    store_files(folder)
+    tables = run_user_program(folder)
+    recorded = {
+        "interface": describe_interface(),
+        "columns": describe_columns(tables),
+        "labels": fixed_labels(tables),
+    }
+    (folder / "recorded.json").write_text(json.dumps(recorded), "utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("name", help="the release's version or commit")
+    record(RELEASES / parser.parse_args().name)
