@@ -1,4 +1,4 @@
-"""Accuracy and calibration of every method on a folder of data sets, beside the peers' figures.
+"""Accuracy and calibration of every method on a folder of data sets, against other implementations.
 
 python benchmarks/accuracy.py FOLDER [--per-set]
 """
@@ -55,7 +55,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds NAME.response.txt and NAME.gold.txt for each set")
     parser.add_argument("--reference", help="a CSV of dataset, suite and the peers' accuracies")
-    parser.add_argument("--per-set", action="store_true", help="also give a row for each set")
+    parser.add_argument("--per-set", action="store_true", help="also print one row per data set")
     args = parser.parse_args()
 
     scores = pl.concat(

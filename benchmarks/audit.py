@@ -7,11 +7,12 @@ FOLDER holds NAME.response.txt and NAME.gold.txt. The part "scale" only runs whe
 
 import argparse
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import accuracy, print_table, seconds
 from scipy.stats import spearmanr
 
 import crowdframe as cf
@@ -22,14 +23,11 @@ MAIN_SUITE = (
 START, BOUGHT, SHARE_BOUGHT = 3, 2, 0.2
 
 
-def print_table(title: str, header: list[str], rows: list[list], mean: bool = False) -> None:
-    if mean and rows:
-        figures = list(zip(*rows, strict=True))[1:]
-        means = [float(np.mean(x)) if isinstance(x[0], float) else "" for x in figures]
-        rows = [*rows, ["**mean**", *means]]
-    print(f"\n### {title}\n")
-    for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
-        print("|", " | ".join(f"{x:.3f}" if isinstance(x, float) else str(x) for x in row), "|")
+def with_mean(rows: list[list]) -> list[list]:
+    """Add a last row with the mean of each column of floats."""
+    columns = list(zip(*rows, strict=True))[1:]
+    means = [float(np.mean(x)) if isinstance(x[0], float) else None for x in columns]
+    return [*rows, ["**mean**", *means]]
 
 
 def data_sets(args: argparse.Namespace):
@@ -59,7 +57,7 @@ def ranking(args: argparse.Namespace) -> None:
         suspicion = cf.worker_pairs(labels, limit=1)["suspicion"].item()
         rows.append([name, busy.sum(), *correlations, suspicion])
     header = ["data set", "workers", "agreement with the vote", "worker_quality", "top suspicion"]
-    print_table("Ranking workers without gold", header, rows, mean=True)
+    print_table(header, with_mean(rows), title="Ranking workers without gold")
 
 
 def replay(labels: pl.DataFrame, gold: pl.DataFrame, seed: int) -> list[float]:
@@ -79,7 +77,7 @@ def replay(labels: pl.DataFrame, gold: pl.DataFrame, seed: int) -> list[float]:
     for chosen in choices:
         extra = pl.col("example").is_in(chosen["example"].implode()) * BOUGHT
         consensus = cf.aggregate(drawn.filter(pl.col("turn") < START + extra))
-        accuracies.append(cf.evaluate(consensus, gold)["accuracy"].item())
+        accuracies.append(accuracy(consensus, gold))
     return accuracies
 
 
@@ -92,7 +90,7 @@ def queue(args: argparse.Namespace) -> None:
             draws = [replay(labels, gold, seed) for seed in range(args.draws)]
             rows.append([name, *np.mean(draws, axis=0).tolist()])
     header = ["data set", "3 responses", "random", "lowest vote share", "review_queue"]
-    print_table("Buying 2 more responses for a fifth of the examples", header, rows, mean=True)
+    print_table(header, with_mean(rows), title="Buying more responses")
 
 
 def simulated(args: argparse.Namespace) -> None:
@@ -121,11 +119,11 @@ def simulated(args: argparse.Namespace) -> None:
         setting = f"{n_examples:,} examples, {n_classes} classes, {per_example} responses each"
         rows.append([setting, *np.mean(results, axis=0).tolist()])
     header = ["crowd", "coverage", "spammers in top ten", "with gold: coverage", "top ten"]
-    print_table("Simulated workers", header, rows)
+    print_table(header, rows, title="Simulated workers")
 
 
 def scale(args: argparse.Namespace) -> None:
-    """Seconds on 10M responses from 10,000 workers, once compiled, beside those of aggregate."""
+    """Time each call on 10M responses from 10,000 workers, and compare it with aggregate."""
     with tempfile.TemporaryDirectory() as folder:
         calls = {
             "aggregate": lambda data: cf.aggregate(data.labels),
@@ -138,14 +136,12 @@ def scale(args: argparse.Namespace) -> None:
             "write_report": lambda data: cf.write_report(data.labels, Path(folder, "report.html")),
         }
         small, large = (cf.simulate.crowd(n, n // 200, 3, spread=0.15) for n in (2000, 2_000_000))
-        seconds = {}
+        times = {}
         for name, call in calls.items():
-            call(small)
-            start = time.perf_counter()
-            call(large)
-            seconds[name] = time.perf_counter() - start
-    rows = [[name, f"{s:.1f}", f"{s / seconds['aggregate']:.1f}"] for name, s in seconds.items()]
-    print_table("10M responses, 10,000 workers", ["call", "seconds", "× aggregate"], rows)
+            call(small)  # Compiles.
+            times[name] = seconds(partial(call, large))
+    rows = [[name, spent, spent / times["aggregate"]] for name, spent in times.items()]
+    print_table(["call", "seconds", "× aggregate"], rows, 1, "10M responses, 10,000 workers")
 
 
 def main() -> None:
@@ -158,7 +154,7 @@ def main() -> None:
     args = parser.parse_args()
     found = sorted(path.name.split(".")[0] for path in args.folder.glob("*.response.txt"))
     if not found:
-        parser.error(f"{args.folder} holds no NAME.response.txt")
+        parser.error(f"{args.folder} has no file NAME.response.txt")
     args.sets = args.sets or [name for name in MAIN_SUITE.split() if name in found] or found
     for name in args.only:
         parts[name](args)

@@ -1,4 +1,4 @@
-"""A cluster run on more data than its workers' memory, and the bytes that a round sends.
+"""A cluster run on more data than its workers' memory, and the bytes sent per round.
 
 python benchmarks/cluster.py [--responses 100000000]
 """
@@ -82,9 +82,9 @@ def main(n_responses):
         "partitions": n_parts,
         "reading, shuffling and encoding, s": f"{marks[0][0] - start:.0f}",
         "sent meanwhile, MB": f"{(marks[0][1] - sent) / 1e6:,.0f}",
-        "a round, median s": f"{np.median(round_seconds):.1f}",
-        "sent a round, median MB": f"{np.median(round_bytes) / 1e6:.1f}",
-        "sent a round, mean MB": f"{np.mean(round_bytes) / 1e6:.1f}",
+        "one round, median s": f"{np.median(round_seconds):.1f}",
+        "sent per round, median MB": f"{np.median(round_bytes) / 1e6:.1f}",
+        "sent per round, mean MB": f"{np.mean(round_bytes) / 1e6:.1f}",
         f"the whole run of {ROUNDS} rounds, s": f"{total:.0f}",
         "largest difference from one machine": f"{gap:.0e}",
     }

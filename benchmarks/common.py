@@ -11,8 +11,10 @@ import crowdframe as cf
 from crowdframe._threads import thread_count
 
 
-def print_table(header, rows, digits=3):
-    """Print a Markdown table, a row as soon as it is measured."""
+def print_table(header, rows, digits=3, title=None):
+    """Print a Markdown table. Each row appears as soon as it is measured."""
+    if title:
+        print(f"\n### {title}")
     print(f"\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}", flush=True)
     for row in rows:
         cells = (
@@ -25,18 +27,20 @@ def print_machine():
     print(f"{thread_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 
 
+def timed(call, clock=time.perf_counter):
+    """Return the result of a call and its time in seconds."""
+    start = clock()
+    result = call()
+    return result, clock() - start
+
+
 def seconds(call, repeats=1):
     """The median time of a call."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+    return float(np.median([timed(call)[1] for _ in range(repeats)]))
 
 
 def shuffled_crowd(n_responses, n_workers=2000, n_classes=2, **options):
-    """Five responses an example, in random row order."""
+    """Simulate five responses per example, in random row order."""
     options = {"per_example": 5, "quality": 0.75, "spread": 0.15} | options
     crowd = cf.simulate.crowd(n_responses // 5, n_workers, n_classes, **options)
     order = np.random.default_rng(0).permutation(crowd.labels.height)
@@ -49,7 +53,7 @@ def real_crowds(folder):
         path.name.removesuffix(".response.txt") for path in Path(folder).glob("*.response.txt")
     )
     if not names:
-        raise SystemExit(f"{folder} holds no NAME.response.txt.")
+        raise SystemExit(f"{folder} has no file NAME.response.txt.")
     return {name: cf.read_dataset(Path(folder, name)) for name in names}
 
 

@@ -1,10 +1,14 @@
-"""Filters, correctors and refine beside CEKA and cleanlab, as Markdown tables.
+"""Compare the filters, the correctors and refine with CEKA and cleanlab.
 
     python benchmarks/noise.py FOLDER [--reference ceka_noise.csv] [--part PART ...]
 
-FOLDER holds data sets with gold and features, as ``cf.read_dataset`` finds them. Parts:
-real (every method on those sets), digits (on a simulated crowd), refine (beside CROWDLAB, and with
-useless features), models (the accuracy of a model trained on each result) and growth (its cost).
+FOLDER holds data sets with gold and features, which ``cf.read_dataset`` can read. The parts are:
+
+    real     every method on those data sets
+    digits   every method on a simulated crowd
+    refine   refine against CROWDLAB, and with useless features
+    models   the accuracy of a model trained on each method's result
+    growth   time and memory at two sizes
 """
 
 import argparse
@@ -17,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import accuracy, print_table, timed
 from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -45,23 +50,12 @@ CORRECTORS = {
 VOTE = "majority_vote"
 
 
-def show(header, rows):
-    print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
-    for row in rows:
-        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
-        print("| " + " | ".join(cells) + " |", flush=True)
-
-
 def run(dataset, correct, method=VOTE, seed=0):
     return inferred_and_corrected(dataset.features, dataset.labels, method, correct, seed)
 
 
-def score(table, dataset, name="accuracy"):
-    return cf.evaluate(table, dataset.gold)[name].item()
-
-
 def filter_scores(function, dataset):
-    """The share flagged, and the precision and recall with which wrong labels are."""
+    """The share of labels flagged, and the precision and recall for finding the wrong ones."""
     table = run(dataset, function).join(dataset.gold, on="example", suffix="_gold")
     flagged, wrong = table["noisy"], table["label"] != table["label_gold"]
     found = (flagged & wrong).sum()
@@ -76,14 +70,14 @@ def compare_methods(datasets, reference):
         return [rows[column].mean() if name else "" for column in columns]
 
     def accuracies(name, correct, method=VOTE, theirs=""):
-        found = [score(run(d, correct, method), d) for d in datasets.values()]
+        found = [accuracy(run(d, correct, method), d.gold) for d in datasets.values()]
         return [name, *found, *mean(found), *ceka(theirs, "acc_after")]
 
     def mean(values):
         return [np.mean(values)] if len(values) > 1 else []
 
     columns = ["flagged", "precision", "recall"]
-    show(
+    print_table(
         ["filter", *columns, *(f"CEKA {name}" for name in columns if reference is not None)],
         (
             [
@@ -94,7 +88,7 @@ def compare_methods(datasets, reference):
             for name, (function, theirs) in FILTERS.items()
         ),
     )
-    show(
+    print_table(
         ["labels", *datasets, *["mean"] * (len(datasets) > 1), *["CEKA"] * (reference is not None)],
         [
             accuracies("the vote", None),
@@ -166,9 +160,9 @@ def compare_refine(datasets, seeds):
             for seed in range(seeds)
         ]
         *real, simulated = np.mean(found, axis=0)
-        return [name, *(accuracy for accuracy, _ in real), *np.mean(real, axis=0), *simulated]
+        return [name, *(scores[0] for scores in real), *np.mean(real, axis=0), *simulated]
 
-    show(["labels", *list(datasets)[:-1], "mean", "ECE", "digits", "ECE"], map(row, ways))
+    print_table(["labels", *list(datasets)[:-1], "mean", "ECE", "digits", "ECE"], map(row, ways))
 
 
 def compare_models(datasets):
@@ -184,7 +178,7 @@ def compare_models(datasets):
         )
         return [name, *real, np.mean(real), simulated]
 
-    show(["model trained on", *list(datasets)[:-1], "mean", "digits"], map(row, ways))
+    print_table(["model trained on", *list(datasets)[:-1], "mean", "digits"], map(row, ways))
 
 
 def cost(name, n_examples):
@@ -194,10 +188,9 @@ def cost(name, n_examples):
         cf.simulate.crowd(n, 20, 4, per_example=3, quality=0.7, n_features=10)
         for n in (60, n_examples)
     )
-    run(small, noise.cluster_correction)  # Pays for imports and compiled kernels.
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-    run(large, correct)
-    seconds = time.process_time() - start
+    run(small, noise.cluster_correction)  # Keeps imports and compilation out of the figures.
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    _, seconds = timed(lambda: run(large, correct), time.process_time)
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
@@ -215,7 +208,7 @@ def growth(n_examples):
         return [name, *seconds, round(small[1]), round(large[1])]
 
     sizes = f"{n_examples:,}", f"{10 * n_examples:,}"
-    show(
+    print_table(
         ["call", *(f"CPU s at {n}" for n in sizes), "ratio", *(f"MB at {n}" for n in sizes)],
         map(row, ["the forest alone, ten folds", "refine", *FILTERS, *CORRECTORS]),
     )
@@ -234,7 +227,7 @@ def main():
     args = parser.parse_args()
     datasets = {path.stem: cf.read_dataset(path) for path in sorted(args.folder.glob("*.arff*"))}
     if not datasets:
-        parser.error(f"{args.folder} holds no .arff or .arffx file")
+        parser.error(f"{args.folder} has no .arff or .arffx file")
     simulated = {"digits": digits()}
     if "real" in args.part:
         compare_methods(datasets, args.reference and pl.read_csv(args.reference))

@@ -1,4 +1,4 @@
-"""Race ``cf.read_labels`` against ``polars.read_csv``, and check that each reader scales linearly.
+"""Compare ``cf.read_labels`` with ``polars.read_csv``, and measure how each reader scales.
 
 python benchmarks/readers.py [race | scaling] [--shrink N]
 """
@@ -8,16 +8,17 @@ import json
 import multiprocessing
 import tempfile
 import threading
-import time
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 import psutil
+from common import print_table, seconds
 
 import crowdframe as cf
 
@@ -25,7 +26,7 @@ Writer = Callable[[pl.DataFrame, Path], object]
 
 
 def integer_labels(n_rows: int) -> pl.DataFrame:
-    """Make five responses an example, from 2,000 workers and with no repeats."""
+    """Make five responses per example, from 2,000 workers and with no duplicates."""
     rng, row = np.random.default_rng(0), np.arange(n_rows)
     workers = rng.integers(0, 400, n_rows) + row % 5 * 400
     return pl.DataFrame(
@@ -41,13 +42,7 @@ def as_text(labels: pl.DataFrame, worker: str = "w", cat: str = "cat") -> pl.Dat
     )
 
 
-def seconds(function: Callable[[Path], object], path: Path) -> float:
-    start = time.perf_counter()
-    function(path)
-    return time.perf_counter() - start
-
-
-def race(folder: Path, n_rows: int) -> None:
+def race(folder: Path, n_rows: int) -> Iterator[list[str]]:
     labels = integer_labels(n_rows).sample(fraction=1, shuffle=True, seed=0)
     writers: dict[str, Writer] = {
         "integers": pl.DataFrame.write_csv,
@@ -59,13 +54,12 @@ def race(folder: Path, n_rows: int) -> None:
             path, quote_style="always", line_terminator="\r\n"
         ),
     }
-    print(f"| clean CSV of {n_rows:,} rows | `polars.read_csv` | `cf.read_labels` | ratio |")
-    print("|---|--:|--:|--:|")
     for name, write in writers.items():
         write(labels, path := folder / "race.csv")
-        rounds = [(seconds(pl.read_csv, path), seconds(cf.read_labels, path)) for _ in range(5)]
+        calls = partial(pl.read_csv, path), partial(cf.read_labels, path)
+        rounds = [[seconds(call) for call in calls] for _ in range(5)]
         peer, own = map(min, zip(*rounds, strict=True))
-        print(f"| {name} | {peer:.2f} s | {own:.2f} s | {own / peer:.2f} |", flush=True)
+        yield [name, f"{peer:.2f} s", f"{own:.2f} s", f"{own / peer:.2f}"]
 
 
 def by_example(labels: pl.DataFrame) -> Iterable[tuple[Any, ...]]:
@@ -168,7 +162,7 @@ def read(path: Path) -> pl.DataFrame:
 
 
 def measure(warm_up: Path, path: Path, n_rows: int) -> tuple[float, float]:
-    """Give the seconds and the most megabytes that reading adds. Needs a fresh process."""
+    """Return the seconds and the peak megabytes that reading adds. Run it in a new process."""
     read(warm_up)
     process, finished = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
@@ -181,12 +175,10 @@ def measure(warm_up: Path, path: Path, n_rows: int) -> tuple[float, float]:
     if read(path).height != n_rows:
         raise SystemExit(f"{path.name} was misread.")
     finished.set()
-    return min(seconds(read, path) for _ in range(2)), (max(sizes) - sizes[0]) / 1e6
+    return min(seconds(lambda: read(path)) for _ in range(2)), (max(sizes) - sizes[0]) / 1e6
 
 
-def scaling(folder: Path, shrink: int) -> None:
-    print("| file | rows | time | memory | time, 10 × the rows | memory, 10 × the rows |")
-    print("|---|--:|--:|--:|--:|--:|")
+def scaling(folder: Path, shrink: int) -> Iterator[list[str]]:
     for name, (usual, write) in READERS.items():
         sizes = 100, usual // shrink // 5 * 5, usual // shrink // 5 * 50
         paths = [folder / str(n_rows) / name for n_rows in sizes]
@@ -197,11 +189,8 @@ def scaling(folder: Path, shrink: int) -> None:
             1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
         ) as pool:
             small, large = pool.map(measure, paths[:1] * 2, paths[1:], sizes[1:])
-        print(
-            f"| {name} | {sizes[1]:,} | {small[0]:.2f} s | {small[1]:.0f} MB "
-            f"| {large[0] / small[0]:.1f} × | {large[1] / max(small[1], 1):.1f} × |",
-            flush=True,
-        )
+        growth = f"{large[0] / small[0]:.1f} ×", f"{large[1] / max(small[1], 1):.1f} ×"
+        yield [name, f"{sizes[1]:,}", f"{small[0]:.2f} s", f"{small[1]:.0f} MB", *growth]
 
 
 def main() -> None:
@@ -211,10 +200,13 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if args.part != "scaling":
-            race(Path(folder), 10_000_000 // args.shrink)
-            print()
+            n_rows = 10_000_000 // args.shrink
+            header = [f"clean CSV of {n_rows:,} rows", "`polars.read_csv`", "`cf.read_labels`"]
+            print_table([*header, "ratio"], race(Path(folder), n_rows))
         if args.part != "race":
-            scaling(Path(folder), args.shrink)
+            growth = "time, 10 × the rows", "memory, 10 × the rows"
+            header = ["file", "rows", "time", "memory", *growth]
+            print_table(header, scaling(Path(folder), args.shrink))
 
 
 if __name__ == "__main__":

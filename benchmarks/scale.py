@@ -89,7 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--largest", type=int, default=100_000_000)
     largest = parser.parse_args().largest
     print_machine()
-    header = ["Dawid-Skene, 20 rounds", "seconds", "growth", "bytes a response beyond the input"]
+    header = ["Dawid-Skene, 20 rounds", "seconds", "growth", "bytes per response beyond the input"]
     print_table(header, largest_runs(largest))
     print_table(
         ["1M responses, 10,000 workers, 1,000 classes", "seconds", "peak GB, whole process"],
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     header = [
         "seconds for 5 rounds on 1M (against 100,000)",
         "2,000 workers",
-        "one has half",
-        "one response each",
+        "one worker gives half",
+        "one response per worker",
     ]
     print_table(header, growth(100_000, 1_000_000))

@@ -1,4 +1,4 @@
-"""The speed race with crowd-kit and a SciPy baseline, from table to consensus, in one run.
+"""Compare the time from table to consensus with crowd-kit and a SciPy baseline, in one run.
 
 python benchmarks/speed.py
 """
@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +15,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.sparse
-from common import accuracy, print_machine, print_table, seconds, shuffled_crowd
+from common import accuracy, print_machine, print_table, seconds, shuffled_crowd, timed
 from crowdkit.aggregation import GLAD, KOS, DawidSkene, MajorityVote
 
 import crowdframe as cf
@@ -29,7 +28,7 @@ TWENTY = {"max_iter": 20, "tol": 0}
 
 
 class SparseDawidSkene:
-    """Two sparse products a round, the way research code does it."""
+    """Two sparse products per round, as is usual in research code."""
 
     def fit_predict(self, table):
         (e, examples), (w, workers), (y, classes) = (
@@ -62,10 +61,9 @@ def race(name, data, peer, method, repeats=3, **options):
     table = data.labels.rename({"example": "task"}).to_pandas()
     ours = cf.aggregate(data.labels, method, **options)  # Compiles.
     our_times, their_times = [], []
-    for _ in range(repeats):  # In turns, so that a busy spell slows both.
-        start = time.perf_counter()
-        theirs = peer.fit_predict(table)
-        their_times.append(time.perf_counter() - start)
+    for _ in range(repeats):  # Alternate, so that load on the machine slows both.
+        theirs, spent = timed(lambda: peer.fit_predict(table))
+        their_times.append(spent)
         our_times.append(seconds(lambda: cf.aggregate(data.labels, method, **options), 5))
     theirs = pl.DataFrame({"example": theirs.index.to_list(), "label": theirs.to_list()})
     our_time, their_time = np.median(our_times), np.median(their_times)
@@ -169,7 +167,7 @@ if __name__ == "__main__":
     print_table(
         ["call", "ours, s", "peer, s", "times faster", "our accuracy", "peer's"], races(), 4
     )
-    header = ["responses", "gain from all cores", "sweep, ns a response", "plain pass", "ratio"]
+    header = ["responses", "gain from all cores", "sweep, ns per response", "plain pass", "ratio"]
     print_table(header, map(limits, (N, 10 * N)))
     header = [
         "`crowdframe aggregate`",
