@@ -1,9 +1,15 @@
-"""The examples of the README and the manual run, and their links lead somewhere."""
+"""The examples of the README and the guides run and print what is shown, and the links work.
 
+A ```text block directly after a ```python block that prints is that block's output. After an
+intended change, `UPDATE_DOCS=1 pytest tests/test_docs.py` writes the new outputs into the pages.
+"""
+
+import os
 import re
 import shlex
 import shutil
 
+import polars as pl
 import pytest
 
 from crowdframe.cli import main
@@ -11,24 +17,56 @@ from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.M | re.S)
 
 
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def examples(page):
+    """Each example's language, its code, and the output shown for it, if any."""
+    return EXAMPLE.findall(page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
+def lines(text):
+    return [line.rstrip() for line in text.strip("\n").splitlines()]
+
+
+def run_commands(code):
+    for line in code.replace("\\\n", " ").splitlines():
+        if line.startswith("crowdframe "):
+            assert main(shlex.split(line, comments=True)[1:]) == 0, line
+
+
+def update_output(page, code, printed):
+    def replace(match):
+        if match[2] != code or match[3] is None:
+            return match[0]
+        return match.string[match.start() : match.start(3)] + "\n".join([*lines(printed), "```"])
+
+    page.write_text(EXAMPLE.sub(replace, page.read_text("utf-8")), "utf-8")
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run_in_order_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": page.stem}
-    for language, code in blocks(page):
-        if language == "python":
+    with pl.Config():  # A page's display settings end with the page.
+        for language, code, shown in examples(page):
+            if language == "sh":
+                run_commands(code)
+                continue
+            capsys.readouterr()
             exec(compile(code, page.name, "exec"), names)
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if line.startswith("crowdframe "):
-                assert main(shlex.split(line, comments=True)[1:]) == 0, line
+            printed = capsys.readouterr().out
+            if shown and printed and os.environ.get("UPDATE_DOCS"):
+                update_output(page, code, printed)
+            elif shown and printed:
+                assert lines(printed) == lines(shown), code
+
+
+def test_the_readme_opens_with_a_call_and_its_output():
+    _, code, shown = next(example for example in examples(PAGES[0]) if example[0] == "python")
+    assert "print(cf.aggregate(" in code
+    assert "confidence" in shown
 
 
 @every_page
