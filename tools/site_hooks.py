@@ -1,0 +1,95 @@
+"""MkDocs hooks: the README as the home page, the tutorial as a page, and the API reference."""
+
+import inspect
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from mkdocs.structure.files import File
+from public_api import public_api
+
+ROOT = Path(__file__).parent.parent
+# The top level is too long for one page, so its names are grouped by the layer that defines them.
+TOPICS = {
+    "io": "Reading and writing",
+    "tables": "Tables and data sets",
+    "inference": "Inference",
+    "analysis": "Scoring and auditing",
+    "report": "Scoring and auditing",
+    "errors": "Errors and warnings",
+}
+
+
+def _entry(module, name, value):
+    """One name's documentation, under the name that users call it by."""
+    heading = f"{module.__name__}.{name}".replace("crowdframe", "cf", 1)
+    if not (inspect.isfunction(value) or inspect.isclass(value)):
+        return f"## {heading} {{ data-toc-label='{name}' }}\n\n```python\n{_shown(value)}\n```\n"
+    options = json.dumps({"heading": heading, "toc_label": name})
+    # The defining path, since a static reader cannot follow lazy imports.
+    return f"::: {value.__module__}.{value.__qualname__}\n    options: {options}\n"
+
+
+def _shown(constant):
+    """A constant's items, one per line; for a mapping such as METHODS, its keys."""
+    return "\n".join(map(repr, constant if isinstance(constant, Collection) else [constant]))
+
+
+def _topic(name, value):
+    if name == "METHODS":  # A constant does not know its module.
+        return TOPICS["inference"]
+    layer = getattr(value, "__module__", "").removeprefix("crowdframe.").split(".")[0]
+    return TOPICS.get(layer, "Other")
+
+
+def _reference_pages():
+    """Yield the title, path and Markdown of each page of the API reference."""
+    (top, top_names), *subpackages = public_api()
+    topics = defaultdict(list)
+    for name, value in top_names.items():
+        topics[_topic(name, value)].append(_entry(top, name, value))
+    for title in dict.fromkeys([*TOPICS.values(), *topics]):
+        path = f"reference/{title.lower().replace(' ', '-')}.md"
+        yield title, path, "\n".join([f"# {title}\n", *topics[title]])
+    for module, names in subpackages:
+        title = module.__name__.replace("crowdframe", "cf", 1)
+        entries = [_entry(module, name, value) for name, value in names.items()]
+        text = "\n".join([f"# {title}\n", f"{inspect.getdoc(module)}\n", *entries])
+        yield title, f"reference/{title}.md", text
+
+
+def _readme():
+    return (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](")
+
+
+def _tutorial():
+    cells = json.loads((ROOT / "docs/tutorial.ipynb").read_text("utf-8"))["cells"]
+    texts = (("".join(cell["source"]), cell["cell_type"]) for cell in cells)
+    parts = [f"```python\n{text}\n```" if kind == "code" else text for text, kind in texts]
+    parts.insert(1, '<a href="tutorial.ipynb" download>Download the notebook</a> to run it.')
+    return "\n\n".join(parts)
+
+
+def on_config(config):
+    """Take the order and the titles of the guides from the README's table of pages."""
+    guides = re.findall(r"^\| \[(.+?)\]\(([\w-]+)\.(?:md|ipynb)\) \|", _readme(), re.M)
+    config.nav = [
+        {"Home": "index.md"},
+        {"Guides": [{title: f"{stem}.md"} for title, stem in guides]},
+        {"API reference": [{title: path} for title, path, _ in _reference_pages()]},
+    ]
+
+
+def on_files(files, config):
+    pages = {"index.md": _readme(), "tutorial.md": _tutorial()}
+    pages |= {path: text for _, path, text in _reference_pages()}
+    for path, text in pages.items():
+        files.append(File.generated(config, path, content=text))
+
+
+def on_page_markdown(markdown, **_):
+    return markdown.replace("(tutorial.ipynb)", "(tutorial.md)").replace(
+        "(../README.md", "(index.md"
+    )
