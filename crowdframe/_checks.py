@@ -26,7 +26,7 @@ def check_options(owner: str, given: Iterable[str], known: Iterable[str]) -> Non
 
 
 def checks_options(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a public function answer an unknown keyword with an ``InputError``."""
+    """Make a public function raise ``InputError`` for an unknown keyword argument."""
     known = list(inspect.signature(function).parameters)
 
     @functools.wraps(function)

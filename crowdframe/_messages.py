@@ -1,4 +1,4 @@
-"""Wording errors and warnings, and showing users' values in them."""
+"""Helpers for the text of errors and warnings."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
 
 def warn(message: str) -> None:
-    """Give a ``CrowdWarning`` that points at the first caller outside the package."""
+    """Issue a ``CrowdWarning`` that points at the first caller outside the package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
@@ -21,7 +21,7 @@ def warn(message: str) -> None:
 
 
 def listing(values: Iterable[object], limit: int = 12) -> str:
-    """Quote values for a message, cutting a long list short.
+    """Quote values for a message, shortening a long list.
 
     >>> listing(["a", 2, "c"], limit=2)
     "'a', 2 and 1 more"
@@ -36,7 +36,7 @@ def _shortened(text: str) -> str:
 
 
 def printable(value: object) -> str:
-    """Spell out the characters that cannot be seen, or that would move a cursor or break markup.
+    """Escape the characters that are invisible, or that would move the cursor or break markup.
 
     >>> print(printable("a\\tb"))
     a\\tb

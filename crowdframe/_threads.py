@@ -65,6 +65,6 @@ def run_all(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
 
 
 def row_slices(n_rows: int) -> list[slice]:
-    """Cut rows into a slice a thread, for work whose result does not depend on the cuts."""
+    """Split rows into one slice per thread. The result must not depend on the split."""
     n_slices = min(thread_count(), n_rows // 100_000 + 1)
     return [slice(n_rows * i // n_slices, n_rows * (i + 1) // n_slices) for i in range(n_slices)]

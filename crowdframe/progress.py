@@ -1,46 +1,32 @@
 """The progress bar of every long run."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crowdframe._checks import check_choice
 
-_QUIET_SECONDS = 2.0
+_DELAY_SECONDS = 2.0
 
 
 @contextmanager
-def progress_bar(title: str, total: int, progress: bool | None) -> Iterator[Callable[[], None]]:
+def progress_bar(title: str, total: int, progress: bool | None) -> Iterator[Callable[[], object]]:
     """Yield a function to call after each of at most ``total`` steps.
 
     ``progress=None`` shows the bar only in a terminal or a notebook, after two seconds.
     """
     check_choice("progress", progress, (None, True, False))
-    if progress is False or (progress is None and not _someone_is_watching()):
+    # tqdm's own disable=None hides the bar in notebooks, and a disabled bar still starts a thread.
+    if progress is False or (progress is None and not _is_interactive()):
         yield lambda: None
         return
 
-    due = time.monotonic() + (0 if progress else _QUIET_SECONDS)
-    bar = None
-    done = 0
+    from tqdm import tqdm  # Imported here to keep `import crowdframe` fast.
 
-    def advance() -> None:
-        nonlocal bar, done
-        done += 1
-        if bar is not None:
-            bar.update()
-        elif time.monotonic() >= due:
-            from tqdm import tqdm  # Quick runs never pay for the import.
-
-            bar = tqdm(desc=title, total=total, initial=done, file=sys.stderr, leave=bool(progress))
-
-    try:
-        yield advance
-    finally:
-        if bar is not None:
-            bar.close()
+    delay = 0 if progress else _DELAY_SECONDS
+    with tqdm(desc=title, total=total, delay=delay, leave=bool(progress)) as bar:
+        yield bar.update
 
 
-def _someone_is_watching() -> bool:
+def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,4 +1,4 @@
-"""Numba functions on plain arrays, a file a model.
+"""Numba functions on plain arrays, with one file per model.
 
 Responses are grouped by example: example ``i`` owns ``offsets[i]:offsets[i + 1]`` of ``workers``
 and ``labels``, sorted by worker and then label. All three are ``uint32``, which spares Numba its

@@ -1,8 +1,8 @@
 """Arithmetic on short rows of floats, in vector registers.
 
 A row's length reaches a kernel as a ``width``. For short rows that is a tuple, whose length is part
-of its type: Numba compiles each length apart, and a row then takes a vector instruction or
-two. Numba's own vectoriser leaves such short loops alone.
+of its type: Numba compiles each length separately, and a row then takes one or two vector
+instructions. Numba's own vectoriser skips such short loops.
 """
 
 from collections.abc import Callable, Sized

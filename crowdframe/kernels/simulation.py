@@ -1,4 +1,4 @@
-"""Handing examples to simulated workers."""
+"""Assigning examples to simulated workers."""
 
 import numpy as np
 

@@ -2,6 +2,6 @@
 
 from crowdframe.simulate.crowds import crowd
 from crowdframe.simulate.responses import labels
-from crowdframe.simulate.rosters import workers
+from crowdframe.simulate.worker_table import workers
 
 __all__ = ["crowd", "labels", "workers"]

@@ -9,7 +9,7 @@ import polars as pl
 from crowdframe._messages import listing
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
-from crowdframe.simulate.rosters import KINDS
+from crowdframe.simulate.worker_table import KINDS
 from crowdframe.tables.encoding import class_codes
 from crowdframe.tables.frames import to_frame
 from crowdframe.tables.ids import as_ids, cast_like, dense_codes, take
@@ -31,7 +31,7 @@ class Behaviour:
 
 
 def behaviour_of(workers: Table, true_classes: pl.Series, classes: pl.Series) -> Behaviour:
-    """Check a table of workers, who will meet ``true_classes`` and may answer ``classes``."""
+    """Check a table of workers, who will see ``true_classes`` and may answer ``classes``."""
     frame = to_frame(workers, "workers")
     is_confusion = "true_label" in frame.columns
     if "worker" not in frame.columns or not (is_confusion or "quality" in frame.columns):
@@ -46,8 +46,8 @@ def behaviour_of(workers: Table, true_classes: pl.Series, classes: pl.Series) ->
     if is_confusion:
         classes, answer = _by_confusion(frame, codes, distinct, true_classes, classes)
     elif len(distinct) < len(ids):
-        twice = distinct[int(np.bincount(codes).argmax())]
-        raise InputError(f"workers has several rows for the worker {twice!r}. Keep one.")
+        duplicated = distinct[int(np.bincount(codes).argmax())]
+        raise InputError(f"workers has several rows for the worker {duplicated!r}. Keep one.")
     else:
         answer = _by_quality(frame, np.argsort(codes), len(classes))
     workloads = np.ones(len(distinct))
@@ -109,27 +109,27 @@ def _by_confusion(
             f"{true_classes[truth]!r} sums to {needed[worker, truth]:.4g}. Give every worker "
             "probabilities that sum to 1 for each class of gold."
         )
-    # Each row's cells share one unit of this line, so one search serves all workers and classes.
-    line = np.cumsum(weights / totals[rows])
+    # Each matrix row adds 1 to this cumulative sum, so one search serves all workers and classes.
+    cumulative = np.cumsum(weights / totals[rows])
     starts = np.cumsum(totals > 0) - 1
     last_cells = np.searchsorted(rows, np.arange(len(totals)), "right") - 1
 
     def answer(workers: Array, truth: Array, rng: np.random.Generator) -> Array:
         row = workers.astype(np.int64) * n_classes + truth
-        cell = np.searchsorted(line, starts[row] + rng.random(len(row)), "right")
+        cell = np.searchsorted(cumulative, starts[row] + rng.random(len(row)), "right")
         return labels[np.minimum(cell, last_cells[row])]
 
     return classes, answer
 
 
 def with_classes(classes: pl.Series, more: pl.Series, what: str) -> pl.Series:
-    """Add labels to the sorted classes, in the type of those."""
+    """Add labels to the sorted classes, keeping the type of the classes."""
     distinct = dense_codes(more)[1]
     converted = cast_like(distinct, classes.dtype)
     if converted.has_nulls():
-        strange = take(distinct, np.flatnonzero(converted.is_null().to_numpy()))
+        invalid = take(distinct, np.flatnonzero(converted.is_null().to_numpy()))
         raise InputError(
-            f"{what} has the label {listing(strange)}, which gold's labels, of type "
-            f"{classes.dtype}, cannot hold. Spell the classes alike in both."
+            f"{what} has the label {listing(invalid)}, which gold's labels, of type "
+            f"{classes.dtype}, cannot hold. Spell the classes the same way in both."
         )
     return dense_codes(classes.clone().append(converted))[1]

@@ -10,7 +10,7 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array
 from crowdframe.errors import InputError
 from crowdframe.simulate.responses import PerExample, labels, response_range
-from crowdframe.simulate.rosters import workers
+from crowdframe.simulate.worker_table import workers
 from crowdframe.tables.dataset import Dataset
 from crowdframe.tables.ids import as_ids, take
 from crowdframe.tables.randomness import generator
@@ -35,17 +35,56 @@ def crowd(
     separation: float = 3.0,
     seed: int = 0,
 ) -> Dataset:
-    """Make responses with their gold and, with ``n_features``, features. Ids count from 0.
+    """Simulate a whole data set: responses, gold and optional features.
 
-    There are two classes, unless ``n_classes`` or ``shares`` says otherwise. ``shares`` weighs the
-    classes, as a list or as a mapping from their names, such as ``{"ham": 0.9, "spam": 0.1}``.
+    The workers are those that ``cf.simulate.workers`` makes with the same options and seed.
 
-    The workers are those that ``cf.simulate.workers`` makes from the same options and seed;
-    ``per_example`` and ``difficulty`` are as in ``cf.simulate.labels``.
+    Parameters
+    ----------
+    n_examples : int, default 1000
+        The number of examples.
+    n_workers : int, default 20
+        The number of workers.
+    n_classes : int, optional
+        The number of classes. By default the length of ``shares``, or else 2.
+    per_example : int or tuple of int, optional
+        How many different workers answer each example: a number, or a range such as ``(3, 7)``. By
+        default 5, or all workers if there are fewer.
+    quality : float, default 0.75
+        The probability that an honest worker is correct. Mistakes are spread evenly over the other
+        classes.
+    spread : float, default 0
+        The standard deviation of the qualities. They are normal, truncated to one standard
+        deviation around ``quality`` and to the range 0 to 1.
+    biased : float, default 0
+        The share of workers who give the first class half of the time, and are otherwise honest.
+    inverters : float, default 0
+        The share of workers who mistake each class for the next one.
+    spammers : float, default 0
+        The share of workers who choose a class uniformly at random.
+    workload : float, default 0
+        The standard deviation of the logarithm of how often a worker is drawn. At 1, the busiest
+        10% of the workers do about 40% of the work.
+    difficulty : float, default 0
+        The mean probability that a response is a random guess. Most examples are easier than the
+        mean, and a few are much harder.
+    shares : list or dict, optional
+        One weight per class, as a list or as a mapping such as ``{"ham": 0.9, "spam": 0.1}``. By
+        default, all classes are equally likely.
+    n_features : int, default 0
+        The number of features. They are normal with standard deviation 1 around one centre per
+        class.
+    separation : float, default 3
+        The distance between the centres (on average, if there are more classes than features). At
+        0, the features carry no information.
+    seed : int, default 0
+        The random seed.
 
-    The features ``x0, x1, ...`` are normal with deviation 1 around a centre for each class. The
-    centres lie ``separation`` apart, on average if there are more classes than features; 0 makes
-    the features useless.
+    Returns
+    -------
+    Dataset
+        ``labels`` has ``worker, example, label``, and ``gold`` has ``example, label``. ``features``
+        has ``example, x0, x1, ...``, or is None. Ids count from 0.
 
     Examples
     --------
@@ -57,7 +96,7 @@ def crowd(
     check_number("separation", separation, 0)
     check_number("difficulty", difficulty, 0, 1)
     classes, weights = _classes(n_classes, shares)
-    roster = workers(
+    worker_table = workers(
         n_workers,
         quality=quality,
         spread=spread,
@@ -67,12 +106,17 @@ def crowd(
         workload=workload,
         seed=seed,
     )
-    response_range(per_example, n_workers, n_examples)  # Before gold takes the memory.
+    response_range(per_example, n_workers, n_examples)  # Fail before gold is allocated.
     truth = generator(seed, "gold").choice(len(classes), n_examples, p=weights).astype(np.uint32)
     examples = pl.Series("example", np.arange(n_examples, dtype=np.int64))
     gold = pl.DataFrame([examples, take(classes, truth)])
     responses = labels(
-        gold, roster, per_example=per_example, difficulty=difficulty, classes=classes, seed=seed
+        gold,
+        worker_table,
+        per_example=per_example,
+        difficulty=difficulty,
+        classes=classes,
+        seed=seed,
     )
     if not n_features:
         return Dataset(responses, gold)

@@ -20,9 +20,9 @@ from crowdframe.tables.schemas import gold_table, numbers_column, take_rows
 
 PerExample = int | tuple[int, int] | None
 
-_USUAL_RESPONSES = 5
+_DEFAULT_PER_EXAMPLE = 5
 _BLOCK_RESPONSES = 1 << 20
-_MOST_RESPONSES = 2**32 - 1
+_MAX_RESPONSES = 2**32 - 1
 
 
 @checks_options
@@ -35,18 +35,32 @@ def labels(
     classes: Iterable[object] | None = None,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """Let ``workers`` label each example of ``gold``; return ``worker, example, label``.
+    """Simulate workers' responses to the examples of a gold table.
 
-    ``workers`` has the columns ``worker, quality`` and perhaps ``kind``, as ``cf.simulate.workers``
-    makes them, or is a confusion table with ``probability`` or ``count``. In either, a column
-    ``workload`` weighs how often a worker is drawn.
+    Parameters
+    ----------
+    gold : Table
+        The known labels, with the columns ``example, label``.
+    workers : Table
+        Either ``worker, quality`` and optionally ``kind``, as from ``cf.simulate.workers``, or a
+        confusion table: ``worker, true_label, label`` and ``probability`` or ``count``. In both, an
+        optional column ``workload`` sets how often a worker is drawn.
+    per_example : int or tuple of int, optional
+        How many different workers answer each example: a number, or a range such as ``(3, 7)``. By
+        default 5, or all workers if there are fewer.
+    difficulty : float or str, default 0
+        The mean probability that a response is a random guess. Most examples are easier than the
+        mean, and a few are much harder. A string names a column of ``gold`` with one such
+        probability per example.
+    classes : list, optional
+        Further labels that workers may give, besides those in ``gold``.
+    seed : int, default 0
+        The random seed.
 
-    ``per_example`` different workers answer each example: a number, or a range such as ``(3, 7)``.
-    The default is 5, or all the workers if there are fewer.
-
-    An example's difficulty is the chance that a response to it is a blind guess. ``difficulty``
-    gives their mean, with most examples easier and a few much harder, or names a column of ``gold``
-    that holds them. ``classes`` adds answers that do not occur in ``gold``.
+    Returns
+    -------
+    polars.DataFrame
+        One row per response, with the columns ``worker, example, label``.
 
     Examples
     --------
@@ -63,7 +77,7 @@ def labels(
     behaviour = behaviour_of(workers, true_classes, answers)
     truth = class_codes(true_classes, behaviour.classes).astype(np.int32)[truth]
     fewest, most = response_range(per_example, len(behaviour.workers), frame.height)
-    hardness = _difficulties(frame, difficulty, generator(seed, "difficulty"))
+    difficulties = _difficulties(frame, difficulty, generator(seed, "difficulty"))
     edges = _ticket_edges(behaviour.workloads)
     step = max(_BLOCK_RESPONSES // most, 1)
 
@@ -75,8 +89,8 @@ def labels(
         chosen = np.empty(len(examples), np.uint32)
         assign_workers(sizes, edges, rng.random(len(examples)), chosen)
         given = behaviour.answer(chosen, truth[examples], rng)
-        if hardness is not None:
-            guessed = rng.random(len(examples)) < hardness[examples]
+        if difficulties is not None:
+            guessed = rng.random(len(examples)) < difficulties[examples]
             given[guessed] = rng.integers(0, max(len(behaviour.classes), 1), guessed.sum())
         return pl.DataFrame(
             [
@@ -90,9 +104,9 @@ def labels(
 
 
 def response_range(per_example: Any, n_workers: int, n_examples: int) -> tuple[int, int]:
-    """Check ``per_example``; return the fewest and the most responses an example."""
+    """Check ``per_example``; return the fewest and the most responses per example."""
     if per_example is None:
-        per_example = min(_USUAL_RESPONSES, n_workers)
+        per_example = min(_DEFAULT_PER_EXAMPLE, n_workers)
     is_range = isinstance(per_example, tuple | list) and len(per_example) == 2
     fewest, most = per_example if is_range else (per_example, per_example)
     check_number("per_example", fewest, 1, whole=True)
@@ -101,8 +115,8 @@ def response_range(per_example: Any, n_workers: int, n_examples: int) -> tuple[i
         raise InputError(
             f"per_example asks for {most:,} different workers, but there are {n_workers:,}."
         )
-    if int(most) * int(n_examples) > _MOST_RESPONSES:
-        raise InputError(f"A table holds at most {_MOST_RESPONSES:,} responses. Ask for fewer.")
+    if int(most) * int(n_examples) > _MAX_RESPONSES:
+        raise InputError(f"A table holds at most {_MAX_RESPONSES:,} responses. Ask for fewer.")
     return int(fewest), int(most)
 
 

@@ -21,7 +21,7 @@ LABELS_SYNONYMS: Synonyms = {
 }
 GOLD_SYNONYMS: Synonyms = {"example": LABELS_SYNONYMS["example"], "label": (*_LABEL, *GOLD_NAMES)}
 EXAMPLE_NAMES = (*LABELS_SYNONYMS["example"], "id")
-"""For a table with a row an example, where ``id`` can mean nothing else."""
+"""For a table with one row per example, where ``id`` can mean nothing else."""
 
 _PEOPLE = ("contributor", "participant", "respondent", "reviewer", "assessor", "turker")
 _THINGS = ("question", "document", "doc", "image", "object", "unit", "hit", "record", "subject")
@@ -30,11 +30,11 @@ LAST_RESORTS: Synonyms = {
     "example": ("id", "question", "object", "filename", *(name + "id" for name in _THINGS)),
     "label": ("category", "choice", "vote", "judgment", "judgement", "labels", "labelid"),
 }
-"""Names too vague to count in a file unless no other column is left."""
+"""Vague names, which are used in a file only when no other column is left."""
 
 
 def plain_name(name: str) -> str:
-    """Reduce a column's name to what tells it apart: ``Worker ID`` is ``workerid``."""
+    """Drop case and punctuation from a column name: ``Worker ID`` becomes ``workerid``."""
     return re.sub(r"[\s_.\-#:*\u200b\ufeff]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 

@@ -11,7 +11,19 @@ from crowdframe.tables.schemas import as_labels, features_table, gold_table
 
 @dataclass(frozen=True, init=False, eq=False)
 class Dataset:
-    """Responses with, where there are any, their gold labels and features. Matched by id.
+    """Responses together with their optional gold labels and features.
+
+    The three tables are matched by ``example``, and each may cover different examples. They are
+    checked, converted to Polars DataFrames and stored as attributes of the same names.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    gold : Table, optional
+        The known labels, with the columns ``example, label``.
+    features : Table, optional
+        One row per example: the column ``example``, then any other columns.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """Polars, pandas and Arrow tables as Polars DataFrames, without importing pandas or pyarrow."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -27,8 +27,10 @@ def column_names(table: Table, what: str) -> list[str]:
             + _hint(table)
         )
     if len(set(names)) < len(names):
-        twice = dict.fromkeys(name for name in names if names.count(name) > 1)
-        raise InputError(f"{what} has several columns called {listing(twice)}. Rename or drop one.")
+        duplicated = dict.fromkeys(name for name in names if names.count(name) > 1)
+        raise InputError(
+            f"{what} has several columns called {listing(duplicated)}. Rename or drop one."
+        )
     return names
 
 
@@ -56,12 +58,12 @@ def _hint(table: object) -> str:
     return " Make one with pl.DataFrame(...)." if isinstance(table, dict | list) else ""
 
 
-def _is_pandas(table: object) -> bool:
+def _is_pandas(table: object) -> TypeGuard[Any]:
     return hasattr(table, "iloc") and hasattr(table, "columns")
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    """Convert by hand, as ``pl.from_pandas`` needs pyarrow for text."""
+    """Convert one column. ``pl.from_pandas`` is not used, because it needs pyarrow for text."""
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return pl.Series(name, column.to_numpy())
     if column.dtype.name == "category":

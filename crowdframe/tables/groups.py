@@ -1,4 +1,4 @@
-"""``by=``: several questions in one table, each handled alone."""
+"""``by=``: several questions in one table, each handled separately."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Groups:
         return cls(take_rows(pl.DataFrame(columns), np.unique(codes, return_index=True)[1]))
 
     def split(self, frame: pl.DataFrame) -> list[pl.DataFrame]:
-        """Cut a table that has the ``by`` columns into a part a group; other rows are left out."""
+        """Split a table into one part per group. Rows that belong to no group are dropped."""
         n_groups = self.keys.height
         codes = _joint_codes(
             [np.concatenate([_codes(key, key), _codes(frame[key.name], key)]) for key in self.keys]
@@ -61,7 +61,7 @@ class Groups:
         ]
 
     def stack(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-        """Join a result a group into one table, led by the ``by`` columns.
+        """Join one result per group into one table, with the ``by`` columns first.
 
         With no group, pass the result for an empty table, which gives the columns.
         """
@@ -80,7 +80,7 @@ class Groups:
 
 
 def _codes(column: pl.Series, known: pl.Series) -> np.ndarray:
-    """Number values by their place among the ``known``; then come null, and all the rest."""
+    """Code values by their position in ``known``. Null and unknown values get the next two."""
     distinct = dense_codes(_as_key(known).drop_nulls())[1]
     codes = positions(_as_key(column), distinct)
     codes[codes < 0] = len(distinct) + 1

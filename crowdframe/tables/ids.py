@@ -1,6 +1,6 @@
 """Ids and labels: which types they may have, how they sort, and how two tables' ids match.
 
-Inference also runs in forked children, where Polars' thread pool is dead, so this file keeps to
+Inference also runs in forked children, where Polars' thread pool is dead, so this file uses only
 Series operations that do not use the pool: no ``unique``, ``fill_null`` or ``arg_sort``.
 """
 
@@ -73,7 +73,7 @@ def cast_like(ids: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def comparable(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Bring two columns of ids or labels to one type that loses nothing of either."""
+    """Cast two columns of ids or labels to one type that can hold all their values."""
     if first.dtype == second.dtype:
         return first, second
     attempts = [first.dtype, second.dtype]
@@ -107,7 +107,7 @@ def positions(ids: pl.Series, known: pl.Series) -> Array:
 
 
 def shared_positions(ids: pl.Series, known: pl.Series, what: str, other: str) -> Array:
-    """As ``positions``, but two tables that both have ids and share none are an error."""
+    """As ``positions``, but raise if two non-empty tables have no id in common."""
     found = positions(ids, known)
     if len(ids) and len(known) and found.max() < 0:
         raise InputError(
@@ -131,12 +131,14 @@ def stable_keys(ids: pl.Series, seed: int) -> Array:
     text = ids.cast(pl.String)
     joined = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
     keys = np.empty(len(ids), np.uint64)
-    hash_texts(joined, _frozen(text.str.len_bytes().to_numpy()), np.uint64(int(seed) % 2**64), keys)
+    hash_texts(
+        joined, _read_only(text.str.len_bytes().to_numpy()), np.uint64(int(seed) % 2**64), keys
+    )
     return keys
 
 
 def dense_codes(ids: pl.Series, out: Array | None = None) -> tuple[Array, pl.Series]:
-    """Number ids without nulls in sorted order: a ``uint32`` code a row, and the distinct ids.
+    """Code non-null ids in sorted order: return a ``uint32`` per row, and the distinct ids.
 
     The codes are written to the start of ``out``, if it is given.
     """
@@ -157,8 +159,8 @@ def dense_codes(ids: pl.Series, out: Array | None = None) -> tuple[Array, pl.Ser
     return codes, _in_sorted_order(codes, _code_by_hash(ids, codes))
 
 
-def _frozen(values: Array) -> Array:
-    """Numba compiles apart for read-only arrays, which Polars gives only at times."""
+def _read_only(values: Array) -> Array:
+    """Make a read-only view. Polars returns both kinds, and Numba would compile once for each."""
     view = values.view()
     view.flags.writeable = False
     return view
@@ -174,7 +176,7 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
         for chunk in ids[rows].get_chunks():
             if chunk.dtype not in (pl.Int64, pl.Int32, pl.UInt32):
                 chunk = chunk.cast(pl.Int64)
-            yield _frozen(chunk.to_numpy()), codes[start : start + len(chunk)]
+            yield _read_only(chunk.to_numpy()), codes[start : start + len(chunk)]
             start += len(chunk)
 
     def mark(rows: slice) -> None:
@@ -196,13 +198,13 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
 
 def _code_by_hash(ids: pl.Series, codes: Array, attempt: int = 0) -> pl.Series:
     """Number ids as they first appear, and return them in that order."""
-    values = _frozen(ids.hash(attempt).to_numpy())
+    values = _read_only(ids.hash(attempt).to_numpy())
     seen, first_rows = np.empty(0, np.uint64), np.empty(0, np.uint32)
     row = n_seen = 0
     while row < len(ids):
         room = max(1 << 12, 4 * len(seen))
         seen, first_rows = np.resize(seen, room), np.resize(first_rows, room)
-        row, n_seen = code_kernels.number_by_first_sight(
+        row, n_seen = code_kernels.code_by_first_appearance(
             values, row, np.zeros(2 * room, np.uint32), seen, first_rows, n_seen, codes
         )
     distinct = take(ids, first_rows[:n_seen])
@@ -223,5 +225,5 @@ def _in_sorted_order(codes: Array, distinct: pl.Series) -> pl.Series:
     order = numbered.sort("key", multithreaded=False)["code"].to_numpy()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order), dtype=np.uint32)
-    code_kernels.look_up(_frozen(codes), 0, rank, codes)
+    code_kernels.look_up(_read_only(codes), 0, rank, codes)
     return take(distinct, order)

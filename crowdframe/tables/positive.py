@@ -12,7 +12,7 @@ from crowdframe.tables.ids import as_ids
 def positive_code(classes: pl.Series, counts: Array, positive: object = None) -> int:
     """Find the positive class among one or two sorted ``classes`` that occur ``counts`` times.
 
-    It defaults to 1 or True, and for other labels to the rarer class (the later on a tie).
+    It defaults to 1 or True, and for other labels to the rarer class (the later one on a tie).
     """
     if positive is not None:
         code = int(class_codes(as_ids(pl.Series("positive", [positive]), "the call"), classes)[0])

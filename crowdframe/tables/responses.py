@@ -1,4 +1,4 @@
-"""Looking over a labels table, and tidying it."""
+"""Summarising a labels table, and removing its duplicates."""
 
 import polars as pl
 
@@ -10,10 +10,23 @@ from crowdframe.tables.schemas import as_labels, labels_table
 
 @checks_options
 def drop_repeats(labels: Table, *, keep: str = "last", by: By = None) -> pl.DataFrame:
-    """Keep one row for each worker and example, in the order they came.
+    """Remove duplicates: keep one row per worker and example.
 
-    ``keep`` is "first" or "last", by row order. A null label never displaces a response. Rows that
-    differ in the ``by`` columns, such as a question, are no repeats.
+    A row with a null label never replaces a response.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    keep : {"last", "first"}, default "last"
+        Which of the duplicates to keep, by row order.
+    by : str or list of str, optional
+        Rows that differ in these columns, such as a question, are not duplicates.
+
+    Returns
+    -------
+    polars.DataFrame
+        The kept rows in their original order: ``worker, example, label``, then the other columns.
 
     Examples
     --------
@@ -32,11 +45,27 @@ def drop_repeats(labels: Table, *, keep: str = "last", by: By = None) -> pl.Data
 
 @checks_options
 def summarize(labels: Table) -> pl.DataFrame:
-    """Describe a labels table in one row.
+    """Count the responses, examples, workers and classes of a labels table.
 
-    ``n_labels`` counts responses, ``n_blank`` the rows with a null label, ``n_repeats`` the
-    responses to an example that their worker had answered already, and ``n_unlabelled`` the
-    examples with no response. The figures per example and per worker are over those with one.
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row, with these columns:
+
+        - ``n_labels``: responses, that is, rows with a label.
+        - ``n_examples``, ``n_workers``, ``n_classes``: distinct examples, workers and labels.
+        - ``n_blank``: rows with a null label.
+        - ``n_repeats``: responses to an example that the same worker had already answered.
+        - ``n_unlabelled``: examples with no response.
+        - ``labels_per_example``, ``min_labels_per_example``, ``max_labels_per_example``: the
+          mean, lowest and highest number of responses, over the examples that have any.
+        - ``labels_per_worker``, ``min_labels_per_worker``, ``max_labels_per_worker``: the same
+          for workers.
 
     Examples
     --------

@@ -22,8 +22,25 @@ def as_labels(
 ) -> pl.DataFrame:
     """Check a table of responses and name its columns ``worker, example, label``.
 
-    Other columns follow those three, for use with ``by=``. One that bears the name of a column
-    chosen here is replaced by it.
+    A column that you do not name is found by its standard name or a common synonym, such as
+    ``annotator``, ``task`` or ``answer``.
+
+    Parameters
+    ----------
+    table : Table
+        One row per response, as a Polars, pandas or Arrow table.
+    worker : str, optional
+        The column that holds the worker ids.
+    example : str, optional
+        The column that holds the example ids.
+    label : str, optional
+        The column that holds the labels.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``worker, example, label``, then the other columns, for use with ``by=``. If another column
+        already has one of the three names, the chosen column replaces it.
 
     Examples
     --------
@@ -46,9 +63,9 @@ def labels_table(table: Table, others: Sequence[str] = ()) -> pl.DataFrame:
 
 
 def gold_table(table: Table, what: str = "gold", others: Sequence[str] = ()) -> pl.DataFrame:
-    """Check gold or a consensus: ``example, label`` and the named ``others``, a row an example.
+    """Check gold or a consensus: one row per example, with ``example, label`` and ``others``.
 
-    Null labels stay. Rows that repeat an example's label are merged; rows that differ are an error.
+    Null labels are kept. Duplicate rows are merged; two labels for one example are an error.
     """
     frame = example_labels(table, what, others)
     codes, distinct = dense_codes(frame["example"])
@@ -59,18 +76,18 @@ def gold_table(table: Table, what: str = "gold", others: Sequence[str] = ()) -> 
     known = np.flatnonzero(frame["label"].is_not_null().to_numpy())
     chosen[codes[known]] = known
     kept, given = take(frame["label"], chosen[codes[known]]), take(frame["label"], known)
-    if len(clashes := np.flatnonzero((kept != given).to_numpy())):
-        clash = int(clashes[0])
+    if len(conflicts := np.flatnonzero((kept != given).to_numpy())):
+        conflict = int(conflicts[0])
         raise InputError(
-            f"{what} gives the example {frame['example'][int(known[clash])]!r} two labels, "
-            f"{given[clash]!r} and {kept[clash]!r}. Keep one row an example; for several "
+            f"{what} gives the example {frame['example'][int(known[conflict])]!r} two labels, "
+            f"{given[conflict]!r} and {kept[conflict]!r}. Keep one row per example; for several "
             "questions in one table, pass by=."
         )
     return take_rows(frame, np.sort(chosen))
 
 
 def example_labels(table: Table, what: str, others: Sequence[str] = ()) -> pl.DataFrame:
-    """Check ``example, label`` and convert the named ``others``; an example may come again."""
+    """Check ``example, label`` and convert the named ``others``; duplicates are allowed."""
     names = [name for name in column_names(table, what) if name not in others]
     return _checked(table, find_columns(names, GOLD_SYNONYMS, what), what, others)
 
@@ -82,7 +99,7 @@ def probabilities_table(table: Table, what: str = "probabilities") -> pl.DataFra
     probability = numbers_column(frame["probability"], what, highest=1 + 1e-6)
     codes, examples = dense_codes(frame["example"])
     totals = np.bincount(codes, probability.to_numpy(), len(examples))
-    # Wide enough for probabilities that were rounded on their way through a spreadsheet.
+    # Wide enough for probabilities that were rounded in a spreadsheet.
     if len(off := np.flatnonzero(np.abs(totals - 1) > 0.02)):
         raise InputError(
             f"In {what}, the probabilities of the example {examples[int(off[0])]!r} sum to "
@@ -108,14 +125,14 @@ def confusion_table(table: Table, what: str = "history") -> pl.DataFrame:
 
 
 def features_table(table: Table, what: str = "features") -> pl.DataFrame:
-    """Check ``example`` and then any columns, a row an example."""
+    """Check ``example`` and then any columns, with one row per example."""
     names = column_names(table, what)
     found = find_columns(names, _EXAMPLE_ONLY, what)
     frame = _checked(table, found, what, [name for name in names if name != found["example"]])
     codes, distinct = dense_codes(frame["example"])
     if len(distinct) < frame.height:
-        twice = distinct[int(np.bincount(codes).argmax())]
-        raise InputError(f"{what} has several rows for the example {twice!r}. Keep one.")
+        duplicated = distinct[int(np.bincount(codes).argmax())]
+        raise InputError(f"{what} has several rows for the example {duplicated!r}. Keep one.")
     return frame
 
 

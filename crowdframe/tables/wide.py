@@ -1,4 +1,4 @@
-"""Between a row a response and a row an example with a column a worker."""
+"""Converting between long tables (one row per response) and wide ones (one column per worker)."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from crowdframe.tables.schemas import labels_table
 
 __all__ = ["from_wide", "to_wide"]
 
-_NO_WORKERS = {
+_NON_WORKER_NAMES = {
     *("text", "sentence", "content", "description", "title", "url", "image", "imageurl", "file"),
     *("note", "notes", "comment", "comments", "remark", "remarks", "date", "time", "timestamp"),
     *("consensus", "majority", "majorityvote", "final", "finallabel", "agreement"),
@@ -30,11 +30,23 @@ _MAX_WIDE_CELLS = 500_000_000
 def from_wide(
     table: Table, *, example: str | None = None, workers: Sequence[str] | None = None
 ) -> pl.DataFrame:
-    """Turn a table with a column a worker into ``worker, example, label``.
+    """Convert a table with one column per worker to one row per response.
 
-    ``example`` names the column of ids: by default the one called ``example``, ``id`` or the like,
-    or else the first. ``workers`` names the workers' columns: by default all others but those with
-    names such as ``text``, ``notes`` or ``gold``. A null or empty cell is no response.
+    Parameters
+    ----------
+    table : Table
+        One row per example and one column per worker. A null or empty cell is not a response.
+    example : str, optional
+        The column of example ids. By default, the column with a name such as ``example`` or ``id``,
+        or else the first column.
+    workers : list of str, optional
+        The workers' columns. By default, all other columns except those with names such as
+        ``text``, ``notes`` or ``gold``.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``worker, example, label``, with one row per filled cell.
 
     Examples
     --------
@@ -51,7 +63,7 @@ def from_wide(
         chosen = worker_columns(frame.columns, example, notes, "workers=")
     frame = to_frame(frame, "table", list(dict.fromkeys([example, *chosen])))
     if workers is None and (doubtful := unrelated_columns(frame, chosen)):
-        notes.append(f"Took {listing(doubtful)} for workers; if they are not, pass workers=.")
+        notes.append(f"Treated {listing(doubtful)} as workers; if they are not, pass workers=.")
     labels = stack_workers(frame, example, chosen, "table", notes)
     if notes:
         warn(" ".join(notes))
@@ -59,7 +71,7 @@ def from_wide(
 
 
 def example_column(frame: pl.DataFrame, workers: Sequence[str], what: str, option: str) -> str:
-    """Find the ids: by their name, or else in the first column that is no worker's."""
+    """Find the ids: by their name, or else in the first column that is not a worker."""
     names = [name for name in frame.columns if name not in workers]
     fitting = [name for name in names if plain_name(name) in EXAMPLE_NAMES]
     if "example" in names:
@@ -76,15 +88,17 @@ def example_column(frame: pl.DataFrame, workers: Sequence[str], what: str, optio
 
 
 def worker_columns(names: Sequence[str], example: str, notes: list[str], option: str) -> list[str]:
-    """List the columns that are workers' as far as their names tell."""
+    """List the columns that, going by their names, hold workers' responses."""
     others = [name for name in names if name != example]
-    if left_out := [name for name in others if plain_name(name) in _NO_WORKERS]:
-        notes.append(f"Left out {listing(left_out)}, as no workers; {option} overrules that.")
+    if left_out := [name for name in others if plain_name(name) in _NON_WORKER_NAMES]:
+        notes.append(
+            f"Skipped {listing(left_out)}: not named like workers. To choose, use {option}."
+        )
     return [name for name in others if name not in left_out]
 
 
 def unrelated_columns(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
-    """List the columns whose values have next to nothing in common with the others'."""
+    """List the columns worker_codes values have almost nothing in common with the other columns."""
     columns = [column for column in map(frame.get_column, workers) if not column.dtype.is_nested()]
     distinct = [c.alias("").drop_nulls().unique().cast(pl.String).alias(c.name) for c in columns]
     if len(distinct) < 2:
@@ -101,7 +115,7 @@ def unrelated_columns(frame: pl.DataFrame, workers: Sequence[str]) -> list[str]:
 def stack_workers(
     frame: pl.DataFrame, example: str, workers: Sequence[str], what: str, notes: list[str]
 ) -> pl.DataFrame:
-    """Give a row for each filled cell of the workers' columns, example by example."""
+    """Return one row per filled cell of the workers' columns, example by example."""
     if not workers or example in workers:
         raise InputError(f"{what} needs at least one worker's column besides {example!r}.")
     ids = as_ids(frame.get_column(example), what)
@@ -116,13 +130,13 @@ def stack_workers(
         cells.append(take(column, rows[-1]))
     all_rows = np.concatenate(rows)
     order = np.argsort(all_rows, kind="stable")
-    whose = np.repeat(np.arange(len(workers)), list(map(len, rows)))
-    bare = np.flatnonzero(np.bincount(all_rows, minlength=len(ids)) == 0)
-    if len(bare):
-        notes.append(f"Left out the examples with no label: {listing(take(ids, bare), 5)}.")
+    worker_codes = np.repeat(np.arange(len(workers)), list(map(len, rows)))
+    unlabelled = np.flatnonzero(np.bincount(all_rows, minlength=len(ids)) == 0)
+    if len(unlabelled):
+        notes.append(f"Skipped the examples with no label: {listing(take(ids, unlabelled), 5)}.")
     return pl.DataFrame(
         {
-            "worker": take(pl.Series(workers, dtype=pl.String), whose[order]),
+            "worker": take(pl.Series(workers, dtype=pl.String), worker_codes[order]),
             "example": take(ids, all_rows[order]),
             "label": take(_in_one_type(cells), order),
         }
@@ -139,10 +153,21 @@ def _in_one_type(columns: Sequence[pl.Series]) -> pl.Series:
 
 @checks_options
 def to_wide(labels: Table) -> pl.DataFrame:
-    """Lay responses out with a row an example and a column a worker, both sorted.
+    """Convert responses to one row per example and one column per worker.
 
-    A cell holds one label, so a worker who answers an example twice is an error; see
-    ``drop_repeats``.
+    A cell holds one label, so it is an error if a worker answered an example twice. Remove such
+    duplicates with ``drop_repeats``.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example``, then one column per worker. Rows and workers are sorted. A cell is null where
+        the worker gave no response.
 
     Examples
     --------
@@ -171,7 +196,7 @@ def to_wide(labels: Table) -> pl.DataFrame:
         worker, example, _ = frame.row(int(lost[0]))
         raise InputError(
             f"The worker {worker!r} answers the example {example!r} more than once, and a cell "
-            "holds one label. Drop the repeats first, with cf.drop_repeats."
+            "holds one label. Remove the duplicates first, with cf.drop_repeats."
         )
     label = frame["label"].rechunk()
     return pl.DataFrame(

@@ -153,7 +153,7 @@ def test_drop_repeats_keeps_the_chosen_response_of_each_pair(labels, keep):
     assert {(w, e): label for w, e, label in kept.rows()} == expected
 
 
-def test_rows_of_different_questions_are_no_repeats():
+def test_rows_of_different_questions_are_not_duplicates():
     labels = pl.DataFrame(
         {"worker": 1, "example": 1, "label": [1, 2, 3], "question": ["x", "y", "x"]}
     )

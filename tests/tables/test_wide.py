@@ -55,6 +55,6 @@ def test_bad_sheets(sheet, options, message):
         cf.from_wide(pl.DataFrame(sheet), **options)
 
 
-def test_a_repeat_does_not_fit_a_cell():
+def test_a_duplicate_does_not_fit_a_cell():
     with pytest.raises(cf.InputError, match=r"'ann' answers the example 7.*drop_repeats"):
         cf.to_wide(pl.DataFrame({"worker": "ann", "example": 7, "label": ["a", "b"]}))

@@ -26,8 +26,8 @@ from crowdframe.tables.randomness import generator, random_order
 from crowdframe.tables.results import count_columns, float_columns, ratio
 
 _N_RESAMPLES = 1000
-_MOST_BAGS = 1000
-_MOST_BAG_CELLS = 10_000_000
+_MAX_BAGS = 1000
+_MAX_BAG_CELLS = 10_000_000
 
 
 @checks_options
@@ -40,16 +40,39 @@ def agreement(
     by: By = None,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """Measure how far the workers agree, on the examples that two or more of them answered.
+    """Measure inter-annotator agreement: Krippendorff's alpha and Fleiss' kappa.
 
-    One row: ``observed`` is the chance that two workers give an example the same label; ``alpha``
-    is Krippendorff's, with a 95% bootstrap interval ``alpha_low, alpha_high``; ``fleiss_kappa`` is
-    Fleiss', each example counting equally; ``n_examples`` were used. What is undefined is null.
+    Only examples that two or more workers answered are used.
 
-    ``level`` is "nominal", "ordinal" or "interval", and concerns alpha only. The last two need
-    labels that are numbers or an Enum, or ``order``: the classes from lowest to highest.
-    ``per_class=True`` gives a row a class, for that class against the rest; ``observed`` is then
-    the chance that a second worker gives the class where one did.
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    level : {"nominal", "ordinal", "interval"}, default "nominal"
+        The level of measurement for alpha. The last two need labels that are numbers or an Enum, or
+        else ``order``.
+    order : list, optional
+        The classes from lowest to highest.
+    per_class : bool, default False
+        Return one row per class, for that class against all others. Needs the nominal level.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
+    seed : int, default 0
+        The random seed of the bootstrap.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row, or one per class. Undefined values are null.
+
+        - ``label``: the class, only with ``per_class=True``.
+        - ``observed``: the probability that two workers give an example the same label. Per
+          class, the probability that a second worker gives the class if one worker did.
+        - ``alpha``: Krippendorff's alpha.
+        - ``fleiss_kappa``: Fleiss' kappa, with equal weight for each example.
+        - ``alpha_low``, ``alpha_high``: the 95% bootstrap interval of alpha.
+        - ``n_examples``: the examples used. Per class, those that were given the class.
 
     Examples
     --------
@@ -64,42 +87,46 @@ def agreement(
     if level == "nominal" and order is not None:
         raise InputError("order= has no effect on nominal labels. Add level='ordinal'.")
     if level != "nominal" and per_class:
-        raise InputError(f"per_class sets a class against the rest, which has no level={level!r}.")
+        raise InputError(f"per_class=True needs level='nominal', not level={level!r}.")
     measure = partial(_measure, level=level, order=order, per_class=per_class, seed=seed)
     return per_group(measure, by, {"labels": labels})
 
 
 @dataclass(frozen=True)
-class _Opinions:
-    """The responses to examples with two or more workers. Those of one turn weigh 1 together."""
+class _PairableResponses:
+    """The responses to examples with two or more workers.
+
+    The weights of one worker's responses to one example sum to 1.
+    """
 
     labels: Array
     weights: Array
     examples: Array
-    turns: Array
+    worker_runs: Array
+    """One code per combination of example and worker."""
     n_workers: Array
-    """Of each example, including those left out."""
-    clashes: Array
+    """Per example, including the examples with fewer than two workers."""
+    disagreements: Array
     """The share of the other workers who gave another label."""
 
     @classmethod
-    def of(cls, crowd: Crowd) -> "_Opinions":
+    def of(cls, crowd: Crowd) -> "_PairableResponses":
         n_workers = workers_per_example(crowd)
         crowd = keep_responses(
             crowd, first_of_duplicates(crowd) & (n_workers > 1)[crowd.examples()]
         )
         examples, weights = crowd.examples(), 1 / own_response_counts(crowd)
-        clashes = 1 - same_label_weights(crowd, weights) / (n_workers[examples] - 1)
-        turns = np.cumsum(first_of_worker(crowd)) - 1
-        return cls(crowd.labels, weights, examples, turns, n_workers, clashes)
+        disagreements = 1 - same_label_weights(crowd, weights) / (n_workers[examples] - 1)
+        worker_runs = np.cumsum(first_of_worker(crowd)) - 1
+        return cls(crowd.labels, weights, examples, worker_runs, n_workers, disagreements)
 
-    def squared_gaps(self, values: Array) -> Array:
+    def squared_distances(self, values: Array) -> Array:
         """For each response, its mean squared distance from the other workers' ``values``."""
 
         def of_others(terms: Array) -> Array:
             terms = terms * self.weights
             everyone = np.bincount(self.examples, terms)[self.examples]
-            others = everyone - np.bincount(self.turns, terms)[self.turns]
+            others = everyone - np.bincount(self.worker_runs, terms)[self.worker_runs]
             return others / (self.n_workers[self.examples] - 1)
 
         return np.maximum(values**2 - 2 * values * of_others(values) + of_others(values**2), 0)
@@ -110,44 +137,44 @@ def _measure(
 ) -> pl.DataFrame:
     crowd = encode(labels)
     n_classes = crowd.n_classes
-    opinions = _Opinions.of(crowd)
-    used = opinions.n_workers > 1
-    clashes = opinions.clashes
+    responses = _PairableResponses.of(crowd)
+    used = responses.n_workers > 1
+    disagreements = responses.disagreements
 
     def by_class(terms: Array | float) -> Array:
-        return np.bincount(opinions.labels, opinions.weights * terms, n_classes)
+        return np.bincount(responses.labels, responses.weights * terms, n_classes)
 
-    # Fleiss weighs every example alike, and Krippendorff every response.
-    per_example = 1 / opinions.n_workers[opinions.examples] / max(used.sum(), 1)
-    shares, clashing = by_class(per_example), by_class(per_example * clashes)
+    # Fleiss gives equal weight to every example, and Krippendorff to every response.
+    per_example = 1 / responses.n_workers[responses.examples] / max(used.sum(), 1)
+    shares, disagreeing = by_class(per_example), by_class(per_example * disagreements)
     by_chance = shares * (shares.sum() - shares)
 
     if level == "nominal":
-        distances, expected = clashes, _unlike_pairs
+        distances, expected = disagreements, _differing_pairs
     else:
         values = _class_values(crowd.classes, level, order, by_class(1.0))
-        distances = opinions.squared_gaps(values[opinions.labels])
+        distances = responses.squared_distances(values[responses.labels])
         expected = partial(_squared_spread, values)
 
-    sizes, disagreement = _resampled(crowd, opinions, distances, seed)
+    sizes, disagreement = _resampled(crowd, responses, distances, seed)
     n_pairable, chance = sizes.sum(axis=1, keepdims=True), expected(sizes)
     if per_class:
-        lead = [crowd.classes]
-        n_examples = _examples_with_each_class(opinions, n_classes)
+        class_column = [crowd.classes]
+        n_examples = _examples_with_each_class(responses, n_classes)
     else:
-        lead, n_examples = [], used.sum()
-        disagreement, chance, shares, clashing, by_chance = (
+        class_column, n_examples = [], used.sum()
+        disagreement, chance, shares, disagreeing, by_chance = (
             part.sum(axis=-1, keepdims=True)
-            for part in (disagreement, chance, shares, clashing, by_chance)
+            for part in (disagreement, chance, shares, disagreeing, by_chance)
         )
     alphas = 1 - (n_pairable - 1) * ratio(disagreement, chance)
     low, high = _interval(alphas) if used.sum() > 1 else (alphas[0] * np.nan,) * 2
     return pl.DataFrame(
-        lead
+        class_column
         + float_columns(
-            observed=1 - ratio(clashing, shares),
+            observed=1 - ratio(disagreeing, shares),
             alpha=alphas[0],
-            fleiss_kappa=1 - ratio(clashing, by_chance),
+            fleiss_kappa=1 - ratio(disagreeing, by_chance),
             alpha_low=low,
             alpha_high=high,
         )
@@ -155,7 +182,7 @@ def _measure(
     )
 
 
-def _unlike_pairs(sizes: Array) -> Array:
+def _differing_pairs(sizes: Array) -> Array:
     return sizes * (sizes.sum(axis=1, keepdims=True) - sizes)
 
 
@@ -164,42 +191,45 @@ def _squared_spread(values: Array, sizes: Array) -> Array:
     total = sizes.sum(axis=1, keepdims=True)
     mean = ratio((sizes * values).sum(axis=1, keepdims=True), total)
     spread = 2 * total * sizes * (values - mean) ** 2
-    return np.where(spread > 1e-18 * total**2, spread, 0)  # One value leaves only rounding.
+    return np.where(spread > 1e-18 * total**2, spread, 0)  # Ignore rounding error.
 
 
-def _examples_with_each_class(opinions: _Opinions, n_classes: int) -> Array:
-    cells = np.sort(opinions.examples.astype(np.int64) * n_classes + opinions.labels)
+def _examples_with_each_class(responses: _PairableResponses, n_classes: int) -> Array:
+    cells = np.sort(responses.examples.astype(np.int64) * n_classes + responses.labels)
     distinct = cells[np.diff(cells, prepend=-1) > 0]
     return np.bincount(distinct % max(n_classes, 1), minlength=n_classes)
 
 
-def _resampled(crowd: Crowd, opinions: _Opinions, distances: Array, seed: int) -> list[Array]:
-    """Sum responses and distances by class: first as they are, then in each resample of examples.
+def _resampled(
+    crowd: Crowd, responses: _PairableResponses, distances: Array, seed: int
+) -> list[Array]:
+    """Sum responses and distances by class: first in the data, then in each bootstrap resample.
 
-    Many examples are first dealt at random into bags, which are resampled whole. Sums over bags
-    vary as those over examples do, and the cost no longer grows with the data.
+    With many examples, they are first put at random into bags, and whole bags are resampled. Sums
+    over bags have the same variance as sums over examples, and the cost stops growing with the
+    data.
     """
-    used = np.flatnonzero(opinions.n_workers > 1)
+    used = np.flatnonzero(responses.n_workers > 1)
     n_classes = crowd.n_classes
     if len(used) == 0:
         return [np.zeros((1, n_classes))] * 2
-    n_bags = min(len(used), _MOST_BAGS, max(20, _MOST_BAG_CELLS // n_classes))
+    n_bags = min(len(used), _MAX_BAGS, max(20, _MAX_BAG_CELLS // n_classes))
     bags = np.zeros(crowd.n_examples, np.int64)
     shuffled = used[random_order(take(crowd.example_ids.coded, used), seed, "agreement bags")]
     bags[shuffled] = np.arange(len(used)) % n_bags
-    cells = bags[opinions.examples] * n_classes + opinions.labels
+    cells = bags[responses.examples] * n_classes + responses.labels
 
-    n_resamples = min(_N_RESAMPLES, max(200, _MOST_BAG_CELLS // n_classes))
+    n_resamples = min(_N_RESAMPLES, max(200, _MAX_BAG_CELLS // n_classes))
     draws = generator(seed, "agreement").multinomial(n_bags, [1 / n_bags] * n_bags, n_resamples)
-    times = np.vstack([np.ones(n_bags), draws])
+    multiplicities = np.vstack([np.ones(n_bags), draws])
     return [
-        times @ np.bincount(cells, terms, n_bags * n_classes).reshape(n_bags, n_classes)
-        for terms in (opinions.weights, opinions.weights * distances)
+        multiplicities @ np.bincount(cells, terms, n_bags * n_classes).reshape(n_bags, n_classes)
+        for terms in (responses.weights, responses.weights * distances)
     ]
 
 
 def _interval(alphas: Array) -> tuple[Array, Array]:
-    """The middle 95% of the resamples in which alpha is defined, stretched to hold alpha itself."""
+    """The middle 95% of the resamples in which alpha is defined, widened to include alpha."""
     ordered = np.sort(alphas, axis=0)
     last = np.maximum((~np.isnan(alphas)).sum(axis=0) - 1, 0)
     columns = np.arange(alphas.shape[1])
@@ -228,8 +258,8 @@ def _class_values(
         )
     values = places.astype(np.float64)
     if level == "ordinal":
-        rising = np.argsort(values)
-        values[rising] = np.cumsum(sizes[rising]) - sizes[rising] / 2
+        ascending = np.argsort(values)
+        values[ascending] = np.cumsum(sizes[ascending]) - sizes[ascending] / 2
     values -= values.min(initial=np.inf)
     return values / (values.max(initial=0) or 1)
 

@@ -45,7 +45,7 @@ class Scored:
         if len(classes) > 2 and not np.isin(chosen_codes, true_codes).any():
             warn(
                 f"consensus and gold share no class: one has {listing(dense_codes(chosen)[1])} and "
-                f"the other {listing(dense_codes(true)[1])}. Check that both spell them alike."
+                f"the other {listing(dense_codes(true)[1])}. Check their spelling."
             )
         confidence = _confidence(inferred["confidence"]) if others else None
         n_missing = known.height - len(rows)
@@ -70,13 +70,38 @@ def evaluate(
     positive: object = None,
     by: By = None,
 ) -> pl.DataFrame:
-    """Score a consensus against gold, in one row.
+    """Score a consensus against gold.
 
-    ``n_scored`` examples have both labels; ``n_missing`` have gold only and count in no score.
-    ``precision``, ``recall`` and ``f1`` are for the ``positive`` class of two (default: 1 or True,
-    else the rarer in gold), and the mean over classes for more. ``auc`` (two classes) and ``m_auc``
-    (Hand and Till) rank by ``probabilities`` if given, else by the labels. ``log_loss`` needs
-    ``probabilities``; ``ece`` needs those or a ``confidence`` column. What is undefined is null.
+    Parameters
+    ----------
+    consensus : Table
+        Any table with the columns ``example, label``, such as the result of ``aggregate``.
+    gold : Table
+        The known labels, with the columns ``example, label``.
+    probabilities : Table, optional
+        ``example, label, probability``, from the same fit as the consensus.
+    positive : object, optional
+        The positive class, when there are two. By default 1 or True, or else the class that is
+        rarer in gold.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``n_scored``: examples with both a gold and a consensus label. All scores use these.
+        - ``n_missing``: examples with a gold label only.
+        - ``accuracy``: the share of correct labels.
+        - ``balanced_accuracy``: the mean recall of the classes in gold.
+        - ``precision``, ``recall``, ``f1``: for the positive class or, with more than two
+          classes, the mean over classes.
+        - ``auc``, ``m_auc``: the area under the ROC curve for two classes, and Hand and Till's
+          multiclass version. Both rank by ``probabilities`` if given, or else by the labels.
+        - ``log_loss``: needs ``probabilities``.
+        - ``ece``: expected calibration error. Needs a ``confidence`` column or ``probabilities``.
 
     Examples
     --------
@@ -93,10 +118,30 @@ def evaluate(
 
 @checks_options
 def evaluate_classes(consensus: Table, gold: Table, *, by: By = None) -> pl.DataFrame:
-    """Score each class against the rest, a row a class.
+    """Score a consensus against gold, for each class against all others.
 
-    The columns are ``label, n_gold, n_predicted, n_right, precision, recall, f1, specificity, npv``
-    (the negative predictive value), over the examples that have both labels.
+    Only examples with both a gold and a consensus label are used.
+
+    Parameters
+    ----------
+    consensus : Table
+        Any table with the columns ``example, label``, such as the result of ``aggregate``.
+    gold : Table
+        The known labels, with the columns ``example, label``.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per class. Undefined values are null.
+
+        - ``label``: the class.
+        - ``n_gold``, ``n_predicted``, ``n_right``: examples with that class in gold, in the
+          consensus, and in both.
+        - ``precision``, ``recall``, ``f1``, ``specificity``: the usual scores.
+        - ``npv``: the negative predictive value.
 
     Examples
     --------
@@ -170,7 +215,7 @@ def score(
 def _class_scores(scored: Scored) -> pl.DataFrame:
     n_gold, n_predicted, n_right = scored.tallies()
     n_scored = len(scored.true)
-    n_rightly_not = n_scored - n_gold - n_predicted + n_right
+    n_true_negatives = n_scored - n_gold - n_predicted + n_right
     return pl.DataFrame(
         [
             scored.classes.alias("label"),
@@ -179,8 +224,8 @@ def _class_scores(scored: Scored) -> pl.DataFrame:
                 precision=ratio(n_right, n_predicted),
                 recall=ratio(n_right, n_gold),
                 f1=ratio(2 * n_right, n_gold + n_predicted),
-                specificity=ratio(n_rightly_not, n_scored - n_gold),
-                npv=ratio(n_rightly_not, n_scored - n_predicted),
+                specificity=ratio(n_true_negatives, n_scored - n_gold),
+                npv=ratio(n_true_negatives, n_scored - n_predicted),
             ),
         ]
     )
@@ -213,7 +258,7 @@ def _probabilities(table: pl.DataFrame, scored: Scored) -> SparsePosterior:
 
 
 def _confidence(column: pl.Series) -> Array | None:
-    """Any table may serve as a consensus, so a column of another meaning costs only the ECE."""
+    """Read the confidences. Any table can be a consensus, so other values only disable the ECE."""
     if column.null_count() == len(column):
         return None
     if column.dtype.is_numeric():

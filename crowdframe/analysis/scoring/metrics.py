@@ -1,4 +1,4 @@
-"""Scores on plain arrays. What is undefined is NaN here, and null in a table."""
+"""Scores on plain arrays. Undefined values are NaN here, and null in a table."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def expected_calibration_error(confidence: Array, right: Array) -> float:
 
 
 def log_loss(probability_of_truth: Array) -> float:
-    """The mean of −log p, with p kept off 0 as scikit-learn does, so that it stays finite."""
+    """The mean of −log p, with p clipped above 0 as in scikit-learn, so that it stays finite."""
     losses = -np.log(np.clip(probability_of_truth, np.finfo(np.float64).eps, 1))
     return float(ratio(losses.sum(), len(losses))) + 0.0
 
@@ -32,10 +32,10 @@ def log_loss(probability_of_truth: Array) -> float:
 def class_aucs(
     truth: Array, examples: Array, classes: Array, scores: Array, n_classes: int
 ) -> Array:
-    """For each class, the mean AUC with which its score tells it from each other class.
+    """For each class, the mean AUC of its score against each other class.
 
     The scores are sparse: ``examples[i]`` has ``scores[i]`` for ``classes[i]``, and 0 where none is
-    listed. Weighing each example by 1 ÷ its class's size turns the mean over other classes into one
+    listed. Weighting each example by 1 / its class size turns the mean over other classes into one
     weighted AUC, so one sort serves all pairs. The mean of the result is Hand and Till's M.
     """
     sizes = np.bincount(truth, minlength=n_classes)

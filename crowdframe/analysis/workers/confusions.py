@@ -29,23 +29,41 @@ class Cells:
     def of(cls, crowd: Crowd, truth: SparsePosterior) -> "Cells":
         by_worker = group_by_example(crowd.workers, crowd.labels, crowd.examples(), crowd.n_workers)
         known = truth.offsets, truth.classes, truth.probabilities
-        room = min(len(crowd.labels), crowd.n_workers * crowd.n_classes**2)
+        capacity = min(len(crowd.labels), crowd.n_workers * crowd.n_classes**2)
         while True:
-            workers, true_labels, labels = np.empty((3, room), np.uint32)
-            cells = workers, true_labels, labels, np.empty(room)
+            workers, true_labels, labels = np.empty((3, capacity), np.uint32)
+            cells = workers, true_labels, labels, np.empty(capacity)
             n_cells = list_cells(*by_worker, known, crowd.n_classes, cells)
-            if n_cells <= room:
+            if n_cells <= capacity:
                 return cls(*(column[:n_cells] for column in cells))
-            room = n_cells
+            capacity = n_cells
 
 
 @checks_options
 def confusion(labels: Table, truth: Table, *, by: By = None) -> pl.DataFrame:
-    """Count what each worker answered for each true class.
+    """Compute each worker's confusion matrix, as one long table.
 
-    ``truth`` is gold, a consensus or probabilities, which make the counts fractional. The columns
-    are ``worker, true_label, label, count, probability``; the last sums to 1 for each worker and
-    true label. A cell that is 0 has no row. The result can be passed on as ``history=``.
+    The result can be passed to an aggregation method as ``history=``.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    truth : Table
+        Gold or a consensus (``example, label``), or probabilities (``example, label,
+        probability``), which make the counts fractional.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per non-zero cell.
+
+        - ``worker``, ``true_label``, ``label``: the cell.
+        - ``count``: the number of responses, including duplicates.
+        - ``probability``: the cell's share. It sums to 1 per worker and true label.
 
     Examples
     --------

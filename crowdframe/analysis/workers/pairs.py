@@ -1,4 +1,4 @@
-"""Pairs of workers who err together: copies of one model, one person's accounts, or friends."""
+"""Pairs of workers who make the same mistakes, such as copies of one model or shared accounts."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -35,11 +35,11 @@ from crowdframe.tables.ids import take
 from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
 from crowdframe.tables.results import count_columns, float_columns, ratio
 
-MOST_PAIRS = 1_000_000
-_MEETINGS_PER_BLOCK = 1 << 19
-_BENEFIT_OF_THE_DOUBT = 10
-"""Mistakes that every pair is taken not to share, so that a few shared ones prove little."""
-_TWIN_OVERLAP, _TWIN_KAPPA = 10, 0.9
+MAX_PAIRS = 1_000_000
+_OVERLAPS_PER_BLOCK = 1 << 19
+_PRIOR_UNSHARED_MISTAKES = 10
+"""Added to each pair's mistakes, so that a few shared ones do not give a high suspicion."""
+_COPY_OVERLAP, _COPY_KAPPA = 10, 0.9
 
 
 @checks_options
@@ -51,22 +51,43 @@ def worker_pairs(
     limit: int | None = None,
     by: By = None,
 ) -> pl.DataFrame:
-    """List the pairs of workers who answered the same examples, the most suspect first.
+    """Find pairs of workers who make the same mistakes more often than chance explains.
 
-    ``worker_a`` and ``worker_b`` share ``overlap`` examples, with the given ``agreement`` and
-    Cohen's ``kappa``. On ``shared_mistakes`` of them both gave the same wrong label, where
-    independent workers with their habits would on ``expected_mistakes``; ``excess`` is the ratio.
-    ``suspicion`` is the surplus as a share of the examples that either got wrong, discounted where
-    those are few: about 0 for independent workers, and 0.5 or more for copies.
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    truth : Table, optional
+        Gold, a consensus or probabilities, which decide what is a mistake. By default, the vote of
+        the workers outside the pair decides.
+    min_overlap : int, default 1
+        List only pairs with at least this many examples in common.
+    limit : int, optional
+        Keep only this many of the most suspicious pairs. By default one million, with a warning if
+        there are more.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
 
-    A mistake is judged by ``truth`` (gold, a consensus or probabilities), or else by the vote of
-    the workers outside the pair; the last four columns are null where neither says anything. Only
-    the ``limit`` most suspect pairs are kept: by default a million, with a warning if more exist.
+    Returns
+    -------
+    polars.DataFrame
+        One row per pair, most suspicious first. The last four columns are null if neither ``truth``
+        nor the other workers give a label for any of the pair's examples.
+
+        - ``worker_a``, ``worker_b``: the pair.
+        - ``overlap``: the examples that both answered.
+        - ``agreement``, ``kappa``: the share of those with the same label, and Cohen's kappa.
+        - ``shared_mistakes``: the examples where both gave the same wrong label.
+        - ``expected_mistakes``: the number expected if the two were independent.
+        - ``excess``: ``shared_mistakes / expected_mistakes``.
+        - ``suspicion``: ``(shared - expected) / (10 + examples that either got wrong)``. It is
+          about 0 for independent workers, and 0.5 or more for copies.
 
     Examples
     --------
     >>> answers = {"bot1": "aabbba", "bot2": "aabbba", "ann": "aaabbb", "bob": "aaabbb"}
-    >>> rows = [(w, e, x) for w, said in answers.items() for e, x in enumerate(said)]
+    >>> rows = [(w, e, x) for w, given in answers.items() for e, x in enumerate(given)]
     >>> labels = pl.DataFrame(rows, ["worker", "example", "label"], orient="row")
     >>> gold = pl.DataFrame({"example": range(6), "label": list("aaabbb")})
     >>> worker_pairs(labels, gold).select("worker_a", "worker_b", "shared_mistakes").row(0)
@@ -83,13 +104,13 @@ def _pairs(
     labels: pl.DataFrame, truth: pl.DataFrame | None, *, min_overlap: int, limit: int | None
 ) -> pl.DataFrame:
     crowd, known = (encode(labels), None) if truth is None else encode_with_truth(labels, truth)
-    tallies, n_pairs = most_suspect(
-        crowd, known, min_overlap, MOST_PAIRS if limit is None else limit
+    tallies, n_pairs = most_suspicious(
+        crowd, known, min_overlap, MAX_PAIRS if limit is None else limit
     )
-    if limit is None and n_pairs > MOST_PAIRS:
+    if limit is None and n_pairs > MAX_PAIRS:
         warn(
-            f"Only the {MOST_PAIRS:,} most suspect of {n_pairs:,} pairs are listed. Choose how "
-            "many with limit=, or leave out those who seldom met with min_overlap=."
+            f"Only the {MAX_PAIRS:,} most suspicious of {n_pairs:,} pairs are listed. Choose how "
+            "many with limit=, or skip pairs with few examples in common with min_overlap=."
         )
     return pair_table(crowd, tallies)
 
@@ -114,11 +135,11 @@ def pair_table(crowd: Crowd, tallies: Array) -> pl.DataFrame:
     )
 
 
-def most_suspect(
+def most_suspicious(
     crowd: Crowd, truth: SparsePosterior | None, min_overlap: int, limit: int
 ) -> tuple[Array, int]:
-    """Return the tallies of the ``limit`` most suspect pairs, and the number of all pairs."""
-    # Identical repeats count once, and a worker who contradicts themselves has no answer.
+    """Return the tallies of the ``limit`` most suspicious pairs, and the number of all pairs."""
+    # Duplicates count once. If a worker gave an example different labels, all are dropped.
     crowd = keep_responses(crowd, first_of_duplicates(crowd))
     crowd = keep_responses(crowd, own_response_counts(crowd) == 1)
     weights = _vote_weights(crowd) if truth is None else np.empty(0)
@@ -128,8 +149,10 @@ def most_suspect(
         n_pairs += tallies.shape[1]
         suspicion = _suspicion(tallies)
         # Blocks come in the order of workers, so a pair that only ties with the floor ranks lower.
-        rivals = (suspicion > floor[0]) | ((suspicion == floor[0]) & (tallies[OVERLAP] > floor[1]))
-        kept.append(tallies[:, rivals])
+        candidates = (suspicion > floor[0]) | (
+            (suspicion == floor[0]) & (tallies[OVERLAP] > floor[1])
+        )
+        kept.append(tallies[:, candidates])
         if sum(part.shape[1] for part in kept) > 2 * limit:
             kept = [_ranked(kept, max(limit, 1))]
             floor = _suspicion(kept[0])[-1], kept[0][OVERLAP, -1]
@@ -137,23 +160,25 @@ def most_suspect(
 
 
 def _vote_weights(crowd: Crowd) -> Array:
-    """Give each worker one vote, but let twins share theirs, and give none to those who guess.
+    """Give each worker one vote. Near-identical workers share one, and those who guess get none.
 
-    Enough copies would otherwise outvote everybody and never seem wrong. Weights fitted by EM would
-    be worse still: they go to whoever is copied.
+    Otherwise enough copies would outvote everybody and never seem wrong. Weights fitted by EM would
+    be worse, because EM gives the most weight to the workers who are copied.
     """
     n_labels = np.bincount(crowd.workers, minlength=crowd.n_workers)
-    busy = keep_responses(crowd, (n_labels >= _TWIN_OVERLAP)[crowd.workers])
-    nothing = SparsePosterior(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
-    with_twins, surplus, room = totals = np.zeros((3, crowd.n_workers))
-    for tallies in _tally(busy, nothing, np.empty(0), _TWIN_OVERLAP):
-        twins = _kappa(tallies) >= _TWIN_KAPPA
-        beyond_chance = (tallies[[SAME, OVERLAP]] - tallies[kernels.SAME_BY_CHANCE]) * ~twins
-        for total, terms in zip(totals, [tallies[OVERLAP] * twins, *beyond_chance], strict=True):
+    busy = keep_responses(crowd, (n_labels >= _COPY_OVERLAP)[crowd.workers])
+    no_truth = SparsePosterior(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
+    with_copies, surplus, max_surplus = totals = np.zeros((3, crowd.n_workers))
+    for tallies in _tally(busy, no_truth, np.empty(0), _COPY_OVERLAP):
+        copies = _kappa(tallies) >= _COPY_KAPPA
+        beyond_chance = (tallies[[SAME, OVERLAP]] - tallies[kernels.SAME_BY_CHANCE]) * ~copies
+        for total, terms in zip(totals, [tallies[OVERLAP] * copies, *beyond_chance], strict=True):
             for side in (FIRST, SECOND):
                 np.add.at(total, tallies[side].astype(np.int64), terms)
-    guesses = (room >= 30) & (ratio(surplus, room) < ratio(surplus.sum(), room.sum()) / 4)
-    return ~guesses / (1 + with_twins / np.maximum(n_labels, 1))
+    guesses = (max_surplus >= 30) & (
+        ratio(surplus, max_surplus) < ratio(surplus.sum(), max_surplus.sum()) / 4
+    )
+    return ~guesses / (1 + with_copies / np.maximum(n_labels, 1))
 
 
 def _tally(
@@ -165,23 +190,23 @@ def _tally(
     responses, examples = np.arange(len(crowd.workers), dtype=np.uint32), crowd.examples()
     by_worker = group_by_example(crowd.workers, responses, examples, crowd.n_workers)
     by_example = crowd.offsets, crowd.workers, crowd.labels
-    meetings = np.bincount(crowd.workers, crowd.offsets[1:][examples] - responses - 1)
-    judges = _judges(crowd, truth, weights)
+    overlaps = np.bincount(crowd.workers, crowd.offsets[1:][examples] - responses - 1)
+    references = _references(crowd, truth, weights)
 
     def tally(block: tuple[int, int]) -> Array:
-        own = meetings[block[0] : block[1]]
-        most_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
-        tallies = np.empty((kernels.N_TALLIES, most_pairs))
+        own = overlaps[block[0] : block[1]]
+        max_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
+        tallies = np.empty((kernels.N_TALLIES, max_pairs))
         sizes = crowd.n_classes, min_overlap, int(own.max())
         return tallies[
-            :, : kernels.tally_pairs(block, by_example, by_worker, *judges, *sizes, tallies)
+            :, : kernels.tally_pairs(block, by_example, by_worker, *references, *sizes, tallies)
         ]
 
-    starts = np.flatnonzero(np.diff(np.cumsum(meetings) // _MEETINGS_PER_BLOCK, prepend=-1))
-    yield from map_in_order(tally, list(pairwise([*starts.tolist(), len(meetings)])))
+    starts = np.flatnonzero(np.diff(np.cumsum(overlaps) // _OVERLAPS_PER_BLOCK, prepend=-1))
+    yield from map_in_order(tally, list(pairwise([*starts.tolist(), len(overlaps)])))
 
 
-def _judges(
+def _references(
     crowd: Crowd, truth: SparsePosterior | None, weights: Array
 ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array, float]]:
     """The ``truth`` and ``vote`` that ``tally_pairs`` takes, one of which is empty."""
@@ -192,9 +217,11 @@ def _judges(
         return (classes, np.maximum(1 - probability, 0)), (leaders, votes, np.empty(0), 0.0)
     weights = weights[crowd.workers]
     n_classes = max(crowd.n_classes, 2)
-    alike = kernels.find_leaders(crowd.offsets, crowd.labels, weights, n_classes, leaders, votes)
+    agreement = kernels.find_leaders(
+        crowd.offsets, crowd.labels, weights, n_classes, leaders, votes
+    )
     accuracy = np.clip(
-        accuracy_from_agreement(np.array(alike), n_classes), 1 / n_classes + 0.02, 0.99
+        accuracy_from_agreement(np.array(agreement), n_classes), 1 / n_classes + 0.02, 0.99
     )
     log_odds = float(np.log(accuracy / (1 - accuracy) * (n_classes - 1)))
     return (np.empty(0, np.int32), np.empty(0)), (leaders, votes, weights, log_odds)
@@ -206,7 +233,7 @@ def _kappa(tallies: Array) -> Array:
 
 
 def _suspicion(tallies: Array) -> Array:
-    surplus = (tallies[SHARED] - tallies[EXPECTED]) / (tallies[EITHER] + _BENEFIT_OF_THE_DOUBT)
+    surplus = (tallies[SHARED] - tallies[EXPECTED]) / (tallies[EITHER] + _PRIOR_UNSHARED_MISTAKES)
     return np.where(tallies[JUDGED] > 0, surplus.round(12) + 0.0, -np.inf)
 
 

@@ -1,4 +1,4 @@
-"""What truth, or else the other workers, say of each response."""
+"""Judging each response against the truth or, without it, against the other workers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdframe._threads import row_slices, run_all
 from crowdframe._typing import Array
-from crowdframe.kernels.audit import peer_review as judging
+from crowdframe.kernels.audit import peer_review as kernels
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.duplicates import (
     first_of_duplicates,
@@ -20,8 +20,8 @@ from crowdframe.tables.encoding import Crowd
 from crowdframe.tables.posterior import SparsePosterior
 from crowdframe.tables.results import ratio
 
-_MOST_DENSE_CLASSES = 16
-_TOO_UNCLEAR = 0.05
+_MAX_DENSE_CLASSES = 16
+_MIN_CLARITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Answers:
     labels: Array
     examples: Array
     order: Array
-    """Where in ``crowd`` each answer lies."""
+    """The position of each answer in ``crowd``."""
     times: Array
     """How often its worker gave it."""
 
@@ -57,12 +57,12 @@ class Answers:
 
     @cached_property
     def n_examples(self) -> Array:
-        """Of each worker."""
+        """The number of examples per worker."""
         workers = self.crowd.workers[first_of_worker(self.crowd)]
         return np.bincount(workers, minlength=self.crowd.n_workers)
 
     def mean(self, values: Array) -> Array:
-        """Each worker's mean of a figure an answer, over all their responses."""
+        """Average one value per answer over each worker's responses, including duplicates."""
         workers, n_workers = self.workers, self.crowd.n_workers
         return ratio(
             *(np.bincount(workers, x, n_workers) for x in (values * self.times, self.times))
@@ -70,8 +70,8 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """For each of some ``Answers``, what is believed of its example."""
+class Assessment:
+    """For each of the ``Answers``, the estimate of its example's true class."""
 
     support: Array
     """The probability of the answer's label."""
@@ -84,7 +84,7 @@ class Verdicts:
     @classmethod
     def of(
         cls, answers: Answers, truth: SparsePosterior, own_odds: Array | None = None
-    ) -> "Verdicts":
+    ) -> "Assessment":
         crowd, n_answers = answers.crowd, len(answers.labels)
         support, class_sizes = np.empty((2, n_answers))
         likeliest, sharpness = np.zeros(n_answers, np.uint32), np.zeros(crowd.n_workers)
@@ -96,7 +96,7 @@ class Verdicts:
 
         def judge(part: slice) -> None:
             own = answers.offsets[part.start : part.stop + 1], answers.labels, answers.examples
-            judging.judge(
+            kernels.judge(
                 *own, known, odds, shares, (support, likeliest, class_sizes, sharpness[part])
             )
 
@@ -107,49 +107,53 @@ class Verdicts:
         return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1))
 
 
-def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Verdicts, Array]:
-    """Judge each answer by the other workers alone; also return the chance that it is right.
+def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Assessment, Array]:
+    """Judge each answer by the other workers only; also return the probability that it is right.
 
-    ``posterior``, which all workers informed, only says what each one's word is worth at first.
+    ``posterior`` was fitted to all workers, so it is used only for their initial weights.
     """
     crowd, n_answers = answers.crowd, len(answers.labels)
-    verdicts = Verdicts.of(answers, posterior)
-    right = verdicts.support
+    assessment = Assessment.of(answers, posterior)
+    right = assessment.support
     if crowd.n_classes < 2 or n_answers == 0:
-        return verdicts, right
+        return assessment, right
     shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
     contradicts = own_response_counts(crowd)[answers.order] > 1
 
     def fit(prior_weight: float, max_iter: int) -> Array:
-        lowest = 0.4 + 0.6 / crowd.n_classes  # A stranger is taken to be better than chance.
+        lowest = 0.4 + 0.6 / crowd.n_classes  # Assume a new worker is better than chance.
         prior = float(np.clip(right.mean(), lowest, 0.99)), prior_weight
-        runs = answers.offsets, answers.labels, (fitted := right.copy()), verdicts.class_sizes
-        judging.fit_odds(*runs, crowd.n_classes, prior, verdicts.support, max_iter, odds)
+        runs = answers.offsets, answers.labels, (fitted := right.copy()), assessment.class_sizes
+        kernels.fit_odds(*runs, crowd.n_classes, prior, assessment.support, max_iter, odds)
         return fitted
 
-    def by_the_others() -> Verdicts:
+    def by_the_others() -> Assessment:
         fit(prior_weight=4.0, max_iter=0)
-        odds[contradicts] = 1  # Such a worker has no say, and so nothing to be taken out.
-        return Verdicts.of(answers, _weighted_vote(answers, odds, shares), odds)
+        odds[contradicts] = 1  # A worker who gave an example several labels has no vote on it.
+        return Assessment.of(answers, _weighted_vote(answers, odds, shares), odds)
 
-    # Where the others are trusted too little, a worker comes out too good, and the reverse. A first
-    # estimate is therefore met halfway, unless it rests on nothing, which leaves next to no bias.
-    verdicts = by_the_others()
-    step = (verdicts.clarity > _TOO_UNCLEAR)[answers.workers] / 2
+    # If the others are underrated, a worker is overrated, and the reverse. Moving halfway to the
+    # first estimate removes almost all of this bias. The step is skipped if the vote is unclear.
+    assessment = by_the_others()
+    step = (assessment.clarity > _MIN_CLARITY)[answers.workers] / 2
     right += step * (fit(prior_weight=0.02, max_iter=200) - right)
-    verdicts = by_the_others()
-    return verdicts, fit(prior_weight=0.02, max_iter=200)
+    assessment = by_the_others()
+    return assessment, fit(prior_weight=0.02, max_iter=200)
 
 
 def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> SparsePosterior:
     crowd = answers.crowd
     log_odds = np.empty(len(odds))
     log_odds[answers.order] = np.log(odds)
-    dense = crowd.n_classes <= _MOST_DENSE_CLASSES
-    room = crowd.n_examples * crowd.n_classes if dense else len(odds)
-    vote = np.zeros(crowd.n_examples + 1, np.uint32), np.zeros(room, np.uint32), np.zeros(room)
+    dense = crowd.n_classes <= _MAX_DENSE_CLASSES
+    capacity = crowd.n_examples * crowd.n_classes if dense else len(odds)
+    vote = (
+        np.zeros(crowd.n_examples + 1, np.uint32),
+        np.zeros(capacity, np.uint32),
+        np.zeros(capacity),
+    )
     n_listed = crowd.n_classes * dense
-    judging.weigh_votes(crowd.offsets, crowd.labels, log_odds, shares, n_listed, vote)
+    kernels.weigh_votes(crowd.offsets, crowd.labels, log_odds, shares, n_listed, vote)
     # Gold is certain, whatever the vote.
     result = SparsePosterior(vote[0], vote[1][: vote[0][-1]], vote[2][: vote[0][-1]])
     return result.with_gold(crowd.gold)

@@ -1,4 +1,4 @@
-"""How good each worker is, and how sure that is."""
+"""Each worker's accuracy, with a confidence interval."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ import polars as pl
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.grouped import per_group
-from crowdframe.analysis.workers.peer_review import Answers, Verdicts, by_peers
+from crowdframe.analysis.workers.peer_review import Answers, Assessment, by_peers
 from crowdframe.analysis.workers.spam import spam_scores
 from crowdframe.inference import infer_encoded
 from crowdframe.tables.duplicates import (
@@ -30,15 +30,33 @@ _Z = 1.959964
 def worker_quality(
     labels: Table, truth: Table | None = None, *, by: By = None, seed: int = 0
 ) -> pl.DataFrame:
-    """Estimate each worker's accuracy, with a 95% interval, and whether they are spamming.
+    """Estimate each worker's accuracy, with a 95% interval and a spam score.
 
-    The columns are ``worker, n_labels, accuracy, low, high, spam_score, n_judged``. Rank workers by
-    ``low``, which one lucky answer does not lift. ``spam_score`` is the probability that the
-    answers say next to nothing about the true class; it is low for one who always inverts.
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker, example, label``.
+    truth : Table, optional
+        Gold, a consensus or probabilities to judge the responses against. By default, each worker
+        is judged against the *other* workers, allowing for their mistakes.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question. They come first in the
+        result.
+    seed : int, default 0
+        The random seed of the aggregation that runs when there is no ``truth``.
 
-    Answers are judged against ``truth``: gold, a consensus or probabilities. Without it they are
-    judged by what the *other* workers say, allowing for those workers' own mistakes. ``n_judged``
-    counts the examples on which that was possible; where it is 0, the figures are null.
+    Returns
+    -------
+    polars.DataFrame
+        One row per worker.
+
+        - ``worker``, ``n_labels``: the worker and their number of responses.
+        - ``accuracy``: the estimated share of correct responses.
+        - ``low``, ``high``: its 95% interval. Rank workers by ``low``, so that a worker with one
+          lucky answer does not come first.
+        - ``spam_score``: the probability that the responses carry almost no information about
+          the true class. It is low for a worker who always inverts the label.
+        - ``n_judged``: the examples that could be judged. If it is 0, the estimates are null.
 
     Examples
     --------
@@ -59,44 +77,44 @@ def _quality(labels: pl.DataFrame, truth: pl.DataFrame | None, *, seed: int) -> 
         return quality_by_peers(crowd, infer_encoded(crowd, seed=seed).probabilities)
     crowd, known = encode_with_truth(labels, truth)
     answers = Answers.of(crowd, known.known)
-    verdicts = Verdicts.of(answers, known)
-    accuracy = np.clip(answers.mean(verdicts.support), 0, 1)
+    assessment = Assessment.of(answers, known)
+    accuracy = np.clip(answers.mean(assessment.support), 0, 1)
     low, high = score_interval(accuracy, answers.n_examples)
-    return _table(crowd, answers, verdicts, accuracy=accuracy, low=low, high=high)
+    return _table(crowd, answers, assessment, accuracy=accuracy, low=low, high=high)
 
 
 def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
     """Judge workers by the crowd's gold where it has any, and elsewhere by each other."""
     answers = Answers.of(crowd, (workers_per_example(crowd) > 1) | (crowd.gold >= 0))
-    verdicts, right = by_peers(answers, SparsePosterior.over(crowd, probabilities))
+    assessment, right = by_peers(answers, SparsePosterior.over(crowd, probabilities))
 
-    # Where the others are too unclear to learn from, plain agreement with them is all there is.
+    # If the others' vote is too unclear, fall back to plain agreement with them.
     n_judged, plain = answers.n_examples, answers.mean(_plain_agreement(answers))
-    trust = ratio(
-        n_judged * verdicts.clarity, n_judged * verdicts.clarity + (1 - verdicts.clarity) / 2
+    weight = ratio(
+        n_judged * assessment.clarity, n_judged * assessment.clarity + (1 - assessment.clarity) / 2
     )
-    accuracy = np.clip(trust * answers.mean(right) + (1 - trust) * plain, 0, 1)
-    # A quarter would do if the others' reliability were known, but that is an estimate too.
-    low, high = score_interval(accuracy, n_judged, noise=(1 / verdicts.clarity - 1) * 0.35)
+    accuracy = np.clip(weight * answers.mean(right) + (1 - weight) * plain, 0, 1)
+    # The factor would be 0.25 if the others' reliability were known, but it is estimated too.
+    low, high = score_interval(accuracy, n_judged, noise=(1 / assessment.clarity - 1) * 0.35)
 
-    # Between two workers alone, nothing says whose mistake a disagreement is.
-    couples = _in_couples(answers)
-    accuracy[couples] = accuracy_from_agreement(plain[couples], crowd.n_classes)
-    low[couples], high[couples] = score_interval(plain[couples], n_judged[couples])[0], 1
-    return _table(crowd, answers, verdicts, accuracy=accuracy, low=low, high=high)
+    # With only two workers, a disagreement could be the mistake of either.
+    isolated = _in_isolated_pairs(answers)
+    accuracy[isolated] = accuracy_from_agreement(plain[isolated], crowd.n_classes)
+    low[isolated], high[isolated] = score_interval(plain[isolated], n_judged[isolated])[0], 1
+    return _table(crowd, answers, assessment, accuracy=accuracy, low=low, high=high)
 
 
-def _in_couples(answers: Answers) -> Array:
-    """Mark the workers who met no gold and only one other worker, who met only them."""
+def _in_isolated_pairs(answers: Answers) -> Array:
+    """Mark the pairs of workers who share examples only with each other, and none with gold."""
     crowd = keep_responses(answers.crowd, first_of_worker(answers.crowd))
-    twos = (np.diff(crowd.offsets) == 2) & (crowd.gold < 0)
-    first, second = (crowd.workers[crowd.offsets[:-1][twos] + i] for i in (0, 1))
+    has_two_workers = (np.diff(crowd.offsets) == 2) & (crowd.gold < 0)
+    first, second = (crowd.workers[crowd.offsets[:-1][has_two_workers] + i] for i in (0, 1))
     own, other = np.append(first, second), np.append(second, first)
-    witness = np.zeros(crowd.n_workers, np.uint32)
-    witness[own] = other
-    n_with_witness = np.bincount(own[other == witness[own]], minlength=crowd.n_workers)
-    faithful = (n_with_witness == answers.n_examples) & (n_with_witness > 0)
-    return faithful & faithful[witness]
+    partner = np.zeros(crowd.n_workers, np.uint32)
+    partner[own] = other
+    n_with_partner = np.bincount(own[other == partner[own]], minlength=crowd.n_workers)
+    has_one_partner = (n_with_partner == answers.n_examples) & (n_with_partner > 0)
+    return has_one_partner & has_one_partner[partner]
 
 
 def _plain_agreement(answers: Answers) -> Array:
@@ -106,9 +124,9 @@ def _plain_agreement(answers: Answers) -> Array:
     return same_label_weights(crowd, 1 / own_response_counts(crowd))[answers.order] / n_others
 
 
-def _table(crowd: Crowd, answers: Answers, verdicts: Verdicts, **scores: Array) -> pl.DataFrame:
+def _table(crowd: Crowd, answers: Answers, assessment: Assessment, **scores: Array) -> pl.DataFrame:
     ids, n_labels = crowd.worker_ids, np.bincount(crowd.workers, minlength=crowd.n_workers)
-    scores["spam_score"] = spam_scores(answers, verdicts)
+    scores["spam_score"] = spam_scores(answers, assessment)
     return pl.DataFrame(
         [
             ids.all,
@@ -121,7 +139,9 @@ def _table(crowd: Crowd, answers: Answers, verdicts: Verdicts, **scores: Array) 
 
 def score_interval(share: Array, n: Array, noise: Array | float = 0.0) -> tuple[Array, Array]:
     """Wilson's 95% interval, for observations whose variance is p(1 − p) + ``noise``."""
-    pull = ratio(_Z**2, n)
-    middle = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * (share * (1 - share) + pull / 4 + noise * (1 + pull))) / (1 + pull)
-    return np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)
+    shrinkage = ratio(_Z**2, n)
+    middle = (share + shrinkage / 2) / (1 + shrinkage)
+    half_width = np.sqrt(
+        shrinkage * (share * (1 - share) + shrinkage / 4 + noise * (1 + shrinkage))
+    ) / (1 + shrinkage)
+    return np.clip(middle - half_width, 0, share), np.clip(middle + half_width, share, 1)

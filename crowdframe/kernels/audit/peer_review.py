@@ -1,9 +1,10 @@
-"""Judging each worker's responses by a posterior from which their own vote can be taken out.
+"""Judging each worker's responses by a posterior from which their own vote can be removed.
 
 Here responses are grouped by worker and sorted by label; a *run* is one worker's responses with one
-label. A worker gives a label at one rate where it is true (a hit) and at another where it is not (a
-false alarm), and the ratio of the two is what the response multiplies that class's odds by. On two
-classes that is Dawid and Skene's model; on more, its size still grows only with the responses.
+label. A worker gives a label at one rate when it is true (the hit rate) and at another when it is
+not (the false alarm rate). A response multiplies the odds of its class by the ratio of the two.
+With two classes this is Dawid and Skene's model. With more, its size still grows only with the
+number of responses.
 """
 
 import numpy as np
@@ -21,11 +22,12 @@ def judge(
     shares: Array,
     found: tuple[Array, Array, Array, Array],
 ) -> None:
-    """Divide each response's ``own_odds`` out of its example's ``truth``, and see what is left.
+    """Remove each response's ``own_odds`` from its example's ``truth``, and summarise the rest.
 
-    ``found`` takes, for each response, the probability of its label, the likeliest class, and its
-    label's expected count among all the worker's examples; and, for each worker, the sum of squared
-    probabilities. What ``truth`` leaves over goes to its unlisted classes, by their ``shares``.
+    ``found`` receives, per response, the probability of its label, the most likely class, and its
+    label's expected count among all the worker's examples; and, per worker, the sum of squared
+    probabilities. Probability that ``truth`` does not list is divided among the unlisted classes by
+    their ``shares``.
     """
     truth_offsets, classes, probabilities = truth
     support, likeliest, class_sizes, sharpness = found
@@ -81,10 +83,11 @@ def fit_odds(
 ) -> None:
     """Fill in each response's ``odds`` from the probabilities that responses are ``right``.
 
-    Rates lean on the worker's accuracy, and that on ``prior``: an accuracy and its weight. Then, up
-    to ``max_iter`` times, ``right`` becomes ``support`` updated by those odds: EM, a worker alone.
+    Rates are smoothed towards the worker's accuracy, and the accuracy towards ``prior``: an
+    accuracy and its weight. Then EM runs for each worker separately: up to ``max_iter`` times,
+    ``right`` becomes ``support`` updated by those odds.
     """
-    lean = 2.0
+    smoothing = 2.0
     for worker in range(len(offsets) - 1):
         first, stop = int(np.int64(offsets[worker])), int(np.int64(offsets[worker + 1]))
         n_labels = stop - first
@@ -101,9 +104,9 @@ def fit_odds(
                 for response in range(start, end):
                     hits += right[response]
                 size = class_sizes[start]
-                hit_rate = (hits + lean * accuracy) / (size + lean)
-                false_alarms = max(end - start - hits, 0.0) + lean * (1 - accuracy)
-                ratio = hit_rate * (n_labels - size + lean * (n_classes - 1)) / false_alarms
+                hit_rate = (hits + smoothing * accuracy) / (size + smoothing)
+                false_alarms = max(end - start - hits, 0.0) + smoothing * (1 - accuracy)
+                ratio = hit_rate * (n_labels - size + smoothing * (n_classes - 1)) / false_alarms
                 ratio = min(max(ratio, 1e-8), 1e8)
                 for response in range(start, end):
                     odds[response] = ratio

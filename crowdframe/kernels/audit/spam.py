@@ -1,6 +1,6 @@
-"""The evidence for each way in which a worker may have come by their answers.
+"""The evidence for each model of a worker that the spam score compares.
 
-Responses are grouped by worker and sorted by label, as in ``judging``.
+Responses are grouped by worker and sorted by label, as in ``peer_review``.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from crowdframe.kernels.jit import Array, inline, kernel
 
 _CONCENTRATION = 1.5
-"""The total of the Dirichlet prior on any one set of answering habits."""
+"""The total of the Dirichlet prior on each distribution of labels."""
 
 
 @kernel
@@ -30,7 +30,7 @@ def coin_evidence(offsets: Array, support: Array, hits: Array, misses: Array, lo
 
 
 @inline
-def _rising(start: float, n: float) -> float:
+def _log_rising_factorial(start: float, n: float) -> float:
     return math.lgamma(start + n) - math.lgamma(start)
 
 
@@ -38,10 +38,10 @@ def _rising(start: float, n: float) -> float:
 def table_evidence(
     offsets: Array, labels: Array, references: Array, n_classes: int, found: Array
 ) -> None:
-    """Fill in three figures a worker from their table of reference class against label.
+    """Compute three values per worker from their table of reference class against label.
 
-    They are the log evidence for one habit throughout, that for a habit a class, and the share of
-    the reference's entropy that the labels explain beyond chance.
+    They are the log evidence for the class-independent model, that for the per-class model, and the
+    share of the reference's entropy that the labels explain beyond chance.
     """
     cell_prior = _CONCENTRATION / n_classes
     cells, row_sizes = np.zeros(n_classes), np.zeros(n_classes)
@@ -50,7 +50,7 @@ def table_evidence(
         if first == stop:
             continue
         n = stop - first
-        one_habit, habits = -_rising(_CONCENTRATION, n), 0.0
+        independent, per_class = -_log_rising_factorial(_CONCENTRATION, n), 0.0
         entropy, unexplained = n * np.log(n), 0.0
         n_rows = n_columns = 0
         start = first
@@ -60,11 +60,11 @@ def table_evidence(
             if end < stop and labels[end] == labels[start]:
                 continue
             n_columns += 1
-            one_habit += _rising(cell_prior, end - start)
+            independent += _log_rising_factorial(cell_prior, end - start)
             for response in range(start, end):
                 count = cells[references[response]]
                 if count > 0:
-                    habits += _rising(cell_prior, count)
+                    per_class += _log_rising_factorial(cell_prior, count)
                     unexplained -= count * np.log(count / (end - start))
                     cells[references[response]] = 0
             start = end
@@ -72,9 +72,9 @@ def table_evidence(
             count = row_sizes[references[response]]
             if count > 0:
                 n_rows += 1
-                habits -= _rising(_CONCENTRATION, count)
+                per_class -= _log_rising_factorial(_CONCENTRATION, count)
                 entropy -= count * np.log(count)
                 row_sizes[references[response]] = 0
         explained = max(entropy - unexplained - (n_rows - 1) * (n_columns - 1) / 2, 0.0)
-        found[worker, 0], found[worker, 1] = one_habit, habits
+        found[worker, 0], found[worker, 1] = independent, per_class
         found[worker, 2] = explained / entropy if n_rows > 1 else 0.0

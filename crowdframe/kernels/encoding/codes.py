@@ -23,7 +23,7 @@ def look_up(values: Array, lowest: int, table: Array, codes: Array) -> None:
 
 
 @kernel
-def number_by_first_sight(
+def code_by_first_appearance(
     values: Array,
     start: int,
     slots: Array,

@@ -1,6 +1,6 @@
 """Sorting responses by example, worker and label.
 
-Rows are first dealt into buckets of neighbouring examples, and each bucket is then sorted inside
+Rows are first put into buckets of neighbouring examples, and each bucket is then sorted inside
 the processor's cache. One scatter over all examples would miss the cache on every row.
 """
 
@@ -13,7 +13,7 @@ from crowdframe._threads import row_slices, run_all
 from crowdframe.kernels.jit import Array, inline, kernel
 
 _ROWS_PER_BUCKET = 1 << 15
-_MOST_BUCKETS = 1 << 10
+_MAX_BUCKETS = 1 << 10
 _SHORT_RUN = 24
 
 
@@ -22,7 +22,7 @@ def group_by_example(
 ) -> tuple[Array, Array, Array]:
     """Return ``offsets, workers, labels`` as the kernels take them."""
     n_rows = len(examples)
-    wanted = min(_MOST_BUCKETS, n_rows // _ROWS_PER_BUCKET + 1)
+    wanted = min(_MAX_BUCKETS, n_rows // _ROWS_PER_BUCKET + 1)
     shift = (n_examples // wanted).bit_length()
     n_buckets = (n_examples >> shift) + 1
     slices = row_slices(n_rows)
@@ -32,33 +32,33 @@ def group_by_example(
     cursors = np.ascontiguousarray(ends - sizes)
     bounds = [0, *ends[-1].tolist()]
 
-    dealt_examples = np.empty(n_rows, np.uint32)
-    dealt_workers, dealt_labels = np.empty((2, n_rows), np.uint32)
+    new_examples = np.empty(n_rows, np.uint32)
+    new_workers, new_labels = np.empty((2, n_rows), np.uint32)
 
-    def deal(i: int) -> None:
+    def scatter(i: int) -> None:
         part = slices[i]
-        deal_to_buckets(
+        scatter_to_buckets(
             (examples[part], workers[part], labels[part]),
             shift,
-            cursors[i].copy(),  # Off the cache line of another thread's cursors.
-            (dealt_examples, dealt_workers, dealt_labels),
+            cursors[i].copy(),  # Threads must not write to the same cache line.
+            (new_examples, new_workers, new_labels),
         )
 
-    run_all(deal, range(len(slices)))
+    run_all(scatter, range(len(slices)))
     offsets = np.zeros(n_examples + 1, np.uint32)
 
     def sort(bucket: tuple[int, tuple[int, int]]) -> None:
         index, (start, stop) = bucket
         first = index << shift
         own_ends = offsets[first + 1 : first + 1 + (1 << shift)]
-        own_workers, own_labels = dealt_workers[start:stop], dealt_labels[start:stop]
+        own_workers, own_labels = new_workers[start:stop], new_labels[start:stop]
         pairs = np.empty(stop - start, np.uint64)
-        if sort_bucket(dealt_examples[start:stop], first, own_workers, own_labels, own_ends, pairs):
+        if sort_bucket(new_examples[start:stop], first, own_workers, own_labels, own_ends, pairs):
             _sort_long_runs(own_ends, pairs, own_workers, own_labels)
         own_ends += start
 
     run_all(sort, list(enumerate(pairwise(bounds))))
-    return offsets, dealt_workers, dealt_labels
+    return offsets, new_workers, new_labels
 
 
 def _sort_long_runs(ends: Array, pairs: Array, workers: Array, labels: Array) -> None:
@@ -80,7 +80,7 @@ def count_buckets(examples: Array, shift: int, n_buckets: int) -> Array:
 
 
 @kernel
-def deal_to_buckets(
+def scatter_to_buckets(
     source: tuple[Array, Array, Array],
     shift: int,
     cursors: Array,
@@ -108,7 +108,7 @@ def _rank(pairs: Array, start: Any, stop: Any, row: int) -> int:
 def sort_bucket(
     examples: Array, first: int, workers: Array, labels: Array, ends: Array, pairs: Array
 ) -> bool:
-    """Sort a bucket in place and fill in where each example ends; say if long runs are left."""
+    """Sort a bucket in place and fill in each example's end; return whether long runs remain."""
     for row in range(len(examples)):
         ends[np.uint64(examples[row] - first)] += 1
     total = 0

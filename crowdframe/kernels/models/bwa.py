@@ -27,21 +27,21 @@ def average(
     means: Array,
     truth: Array,
 ) -> float:
-    """Overwrite ``truth`` with the weighted averages, in which the class ``means`` weigh 1.
+    """Overwrite ``truth`` with the weighted averages, in which the class ``means`` have weight 1.
 
     Returns the largest change.
     """
     n_classes = truth.shape[1]
-    said, total = np.empty(n_classes), np.empty(n_classes)
+    estimate, total = np.empty(n_classes), np.empty(n_classes)
     change = 0.0
     for example in range(len(gold)):
         for k in range(n_classes):
-            said[k], total[k] = means[k], 1.0
+            estimate[k], total[k] = means[k], 1.0
         for response in range(offsets[example], offsets[example + 1]):
-            said[labels[response]] += weights[workers[response], labels[response]]
+            estimate[labels[response]] += weights[workers[response], labels[response]]
             for k in range(n_classes):
                 total[k] += weights[workers[response], k]
         for k in range(n_classes):
-            said[k] = said[k] / total[k] if gold[example] < 0 else k == gold[example]
-        change = max(change, store(said, truth, example))
+            estimate[k] = estimate[k] / total[k] if gold[example] < 0 else k == gold[example]
+        change = max(change, store(estimate, truth, example))
     return change

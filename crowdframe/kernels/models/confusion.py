@@ -1,4 +1,4 @@
-"""The E-step of every model with a confusion matrix a worker.
+"""The E-step of every model with one confusion matrix per worker.
 
 Dawid-Skene, RY, IBCC, MACE and EBCC differ only in how they fill ``likelihood[worker, label,
 state]``, the chance of an answer in a hidden state. The states are the classes, or in EBCC
@@ -27,7 +27,7 @@ def safe_run(likelihood: Array) -> int:
 def _weigh_in_logs(
     workers: Array, labels: Array, likelihood: Array, run: int, joint: Array
 ) -> float:
-    """Multiply ``joint`` by likelihoods too many for one product; return the log of its scale."""
+    """Multiply ``joint`` by likelihoods whose product would underflow; return its log scale."""
     logs = np.zeros(len(joint))
     for response in range(len(workers)):
         for state in range(len(joint)):
@@ -66,11 +66,11 @@ def sweep(
     counts: Array,
     totals: Array,
 ) -> tuple[float, float]:
-    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected examples a state.
+    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected state sizes.
 
-    ``run`` comes from ``safe_run`` and ``width`` from ``rows.width``. Returns the largest change of
-    a probability, and the log-likelihood. Products spare the ``exp`` that a sum of logs needs;
-    only an example with gold or more than ``run`` responses takes logs, once a run.
+    ``run`` comes from ``safe_run`` and ``width`` from ``simd.width``. Returns the largest change of
+    a probability, and the log-likelihood. Products avoid the ``exp`` that a sum of logs needs;
+    only an example with gold or more than ``run`` responses takes logs, once per run.
     """
     index = np.uint64  # Numba checks every signed index for being negative.
     n_states, n_classes = index(len(width)), index(likelihood.shape[1])

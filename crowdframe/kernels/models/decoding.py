@@ -1,7 +1,7 @@
-"""From probabilities to labels and worker accuracy, for every method alike.
+"""From probabilities to labels and worker accuracy, for all methods.
 
 Example ``i`` owns the entries ``starts[i]:starts[i + 1]`` of ``values``. ``classes`` names each
-entry's class, in rising order; if it is empty, every example has an entry for every class.
+entry's class, in ascending order; if it is empty, every example has an entry for every class.
 """
 
 import numpy as np
@@ -39,12 +39,12 @@ def break_ties(
     """Among the tied entries of these ``rows``, pick by a hash of the example and the class."""
     for i, example in enumerate(rows):
         floor = values[best[example]] - TIE_TOLERANCE
-        luckiest = np.uint64(0)
+        highest_draw = np.uint64(0)
         for entry in range(starts[example], starts[example + 1]):
             label = classes[entry] if len(classes) else entry - starts[example]
-            luck = scramble(keys[i] + scramble(class_keys[label]))
-            if values[entry] >= floor and luck >= luckiest:
-                best[example], luckiest = entry, luck
+            draw = scramble(keys[i] + scramble(class_keys[label]))
+            if values[entry] >= floor and draw >= highest_draw:
+                best[example], highest_draw = entry, draw
 
 
 @inline

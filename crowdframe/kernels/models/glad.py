@@ -1,4 +1,4 @@
-"""GLAD: a response is right with the chance sigmoid(ability * ease)."""
+"""GLAD: a response is right with the probability sigmoid(ability * ease)."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _judge(
     belief: Array,
 ) -> float:
     """Fill in one example's ``belief`` and its responses' ``chances``; return its log posterior."""
-    log_rivals = np.log(max(len(belief) - 1, 1))
+    log_other_classes = np.log(max(len(belief) - 1, 1))
     ease = np.exp(log_ease)
     for k in range(len(belief)):
         belief[k] = log_prior[k]
@@ -29,8 +29,8 @@ def _judge(
         skill = ability[workers[response]] * ease
         odds = np.exp(-abs(skill))
         chances[response] = (1.0 if skill >= 0 else odds) / (1.0 + odds)
-        belief[labels[response]] += skill + log_rivals
-        log_all_wrong -= max(skill, 0.0) + log_rivals
+        belief[labels[response]] += skill + log_other_classes
+        log_all_wrong -= max(skill, 0.0) + log_other_classes
         factors *= 1.0 + odds  # One log for many responses.
         if factors > 1e200:
             log_all_wrong -= np.log(factors)
@@ -65,27 +65,31 @@ def sweep(
     chances, belief = np.empty(longest), np.empty(posterior.shape[1])
     change, objective = 0.0, 0.0
     for example in range(len(gold)):
-        who = workers[offsets[example] : offsets[example + 1]]
-        said = labels[offsets[example] : offsets[example + 1]]
+        own_workers = workers[offsets[example] : offsets[example + 1]]
+        own_labels = labels[offsets[example] : offsets[example + 1]]
         old = log_ease[example]
-        before = _judge(who, said, gold[example], ability, old, log_prior, chances, belief)
-        ease, rise, bend = np.exp(old), 1.0 - old, 1.0
-        for response in range(len(who)):
-            skill, chance = ability[who[response]] * ease, chances[response]
-            rise += (belief[said[response]] - chance) * skill
-            bend += chance * (1.0 - chance) * skill * skill
-        step = max(-1.0, min(1.0, rise / bend))
+        before = _judge(
+            own_workers, own_labels, gold[example], ability, old, log_prior, chances, belief
+        )
+        ease, gradient, hessian = np.exp(old), 1.0 - old, 1.0
+        for response in range(len(own_workers)):
+            skill, chance = ability[own_workers[response]] * ease, chances[response]
+            gradient += (belief[own_labels[response]] - chance) * skill
+            hessian += chance * (1.0 - chance) * skill * skill
+        step = max(-1.0, min(1.0, gradient / hessian))
         for attempt in range(_HALVINGS + 1):
             new = old + step / 2**attempt if attempt < _HALVINGS else old
-            after = _judge(who, said, gold[example], ability, new, log_prior, chances, belief)
+            after = _judge(
+                own_workers, own_labels, gold[example], ability, new, log_prior, chances, belief
+            )
             if after >= before - 1e-12:
                 break
         log_ease[example], ease = new, np.exp(new)
         objective += after
         change = max(change, store(belief, posterior, example))
-        for response in range(len(who)):
-            skill, chance = ability[who[response]] * ease, chances[response]
-            slope[who[response]] += (belief[said[response]] - chance) * ease
+        for response in range(len(own_workers)):
+            skill, chance = ability[own_workers[response]] * ease, chances[response]
+            slope[own_workers[response]] += (belief[own_labels[response]] - chance) * ease
             bound = (chance - 0.5) / skill if abs(skill) > 1e-4 else 0.25
-            curvature[who[response]] += bound * ease * ease
+            curvature[own_workers[response]] += bound * ease * ease
     return change, objective

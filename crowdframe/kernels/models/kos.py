@@ -27,20 +27,20 @@ def sweep(
 ) -> tuple[float, float]:
     """Pass messages from workers to examples and back.
 
-    ``messages`` holds answer * (example to worker) a response, and ``received`` their sum a
-    worker. A worker's message back is the sum of their others, times ``scale[worker]``.
+    ``messages`` holds answer * (example to worker) per response, and ``received`` their sum per
+    worker. A worker's reply is the sum of their other messages, times ``scale[worker]``.
     Overwrites ``messages`` and ``scores``, and adds the new messages to ``sums``. Returns the
     largest change of a score, and the new messages' sum of squares.
     """
     change, squares = 0.0, 0.0
     for example in range(len(gold)):
         start, stop = offsets[example], offsets[example + 1]
-        verdict, weight, n_positive = 0.0, 0.0, 0
+        weighted_sum, weight, n_positive = 0.0, 0.0, 0
         for response in range(start, stop):
             worker = workers[response]
             trust = _unless_rounding((received[worker] - messages[response]) * scale[worker])
             messages[response] = trust
-            verdict += (2.0 * labels[response] - 1.0) * trust
+            weighted_sum += (2.0 * labels[response] - 1.0) * trust
             weight += abs(trust)
             n_positive += labels[response]
         n_others = max(stop - start - 1, 1)
@@ -50,14 +50,14 @@ def sweep(
             if gold[example] >= 0:
                 message = answer * (2.0 * gold[example] - 1.0) * n_others * share
             else:
-                message = _unless_rounding((answer * verdict - messages[response]) * share)
+                message = _unless_rounding((answer * weighted_sum - messages[response]) * share)
             messages[response] = message
             sums[workers[response]] += message
             squares += message * message
         if gold[example] >= 0:
             score = float(gold[example])
-        elif abs(verdict) > 1e-9 * weight:
-            score = min(1.0, max(0.0, 0.5 + 0.5 * verdict / weight))
+        elif abs(weighted_sum) > 1e-9 * weight:
+            score = min(1.0, max(0.0, 0.5 + 0.5 * weighted_sum / weight))
         else:
             score = n_positive / (stop - start)
         change = max(change, abs(score - scores[example, 1]))

@@ -1,4 +1,4 @@
-"""The E-step of the model with one accuracy a worker."""
+"""The E-step of the model with one accuracy per worker."""
 
 import numpy as np
 

@@ -63,7 +63,7 @@ def weighted_vote(
 ) -> float:
     """Run a round of IWMV; return the largest change of a score.
 
-    Overwrites ``scores`` with the summed weights, shifted clear of negatives and scaled to sum
+    Overwrites ``scores`` with the summed weights, shifted to be non-negative and scaled to sum
     to 1. Adds to ``n_agreeing`` the responses that give the winner; tied winners share the credit.
     """
     n_classes = scores.shape[1]

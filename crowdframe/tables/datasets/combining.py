@@ -14,9 +14,20 @@ from crowdframe.tables.schemas import gold_table
 
 @checks_options
 def combine(*datasets: Dataset) -> Dataset:
-    """Join data sets into one. An id means the same example, or worker, in all of them.
+    """Join several data sets into one.
 
-    An example that several hold gets all their responses; its gold and features must agree.
+    An id means the same example or worker in all of them. An example that is in several data sets
+    gets all their responses, and its gold and features must agree.
+
+    Parameters
+    ----------
+    *datasets : Dataset
+        One or more data sets.
+
+    Returns
+    -------
+    Dataset
+        The responses, gold and features of all the data sets.
 
     Examples
     --------
@@ -39,7 +50,7 @@ def combine(*datasets: Dataset) -> Dataset:
 
 
 def stacked_ids(columns: Sequence[pl.Series]) -> pl.Series:
-    """Put columns of ids end to end, in a type that loses nothing of any."""
+    """Concatenate columns of ids, in a type that can hold all their values."""
     stacked = columns[0]
     for column in columns[1:]:
         stacked = pl.concat(comparable(stacked, column))
@@ -82,17 +93,17 @@ def _nulls(like: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def _combined_features(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     for table in tables:
-        if odd := sorted(set(table.columns) ^ set(tables[0].columns)):
+        if unshared := sorted(set(table.columns) ^ set(tables[0].columns)):
             raise InputError(
-                f"Only some of the data sets have the feature {listing(odd)}. Drop or add it."
+                f"Only some of the data sets have the feature {listing(unshared)}. Drop or add it."
             )
     features = _stacked(tables, "features", ["example"])
     if features["example"].n_unique() < features.height:
         features = features.unique(keep="first", maintain_order=True)
-        if len(twice := features["example"].filter(features["example"].is_duplicated())):
+        if len(conflicting := features["example"].filter(features["example"].is_duplicated())):
             raise InputError(
-                f"The data sets give the example {twice[0]!r} different features. If they number "
-                "their examples apart, give each its own ids first."
+                f"The data sets give the example {conflicting[0]!r} different features. If these "
+                "are different examples, give them different ids first."
             )
     return features
 
@@ -100,8 +111,8 @@ def _combined_features(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
 def _warn_of_overlap(labels: pl.DataFrame, heights: Sequence[int]) -> None:
     source = pl.concat([pl.repeat(i, n, eager=True) for i, n in enumerate(heights)])
     pairs = labels.select("worker", "example", "label", source=source).drop_nulls().drop("label")
-    if n_again := pairs.n_unique() - pairs.n_unique(["worker", "example"]):
+    if n_duplicates := pairs.n_unique() - pairs.n_unique(["worker", "example"]):
         warn(
-            f"A worker answers the same example in several of the data sets, {n_again:,} times in "
-            "all. Every row is kept; cf.drop_repeats removes the repeats."
+            f"A worker answers the same example in several of the data sets, {n_duplicates:,} "
+            "times in all. Every row is kept; cf.drop_repeats removes the duplicates."
         )

@@ -1,4 +1,4 @@
-"""Cutting and reordering data sets by example, with labels, gold and features in step."""
+"""Splitting and reordering data sets by example, keeping labels, gold and features together."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, overload
@@ -26,11 +26,28 @@ __all__ = ["combine", "folds", "sample_labels", "select_examples", "shuffle", "s
 def split(
     dataset: Dataset, *, test: float = 0.3, stratify: bool = False, seed: int = 0
 ) -> tuple[Dataset, Dataset]:
-    """Cut a data set at random into ``(train, test)``; an example lies wholly on one side.
+    """Split a data set at random into a training set and a test set.
 
-    ``test`` is a share of the examples or, as a whole number, a count. With ``stratify``, each
-    class gives its share, to within one example. The class is gold's, or without a gold table the
-    most frequent response.
+    All the responses, gold and features of an example go to the same side.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The responses, with their optional gold and features.
+    test : float or int, default 0.3
+        The size of the test set: a share of the examples or, as an integer, a count.
+    stratify : bool, default False
+        Give each part its share of every class, to within one example. The class comes from gold
+        or, if there is no gold table, from the most frequent response.
+    seed : int, default 0
+        The random seed.
+
+    Returns
+    -------
+    train : Dataset
+        The examples that are not in the test set.
+    test : Dataset
+        The test examples.
 
     Examples
     --------
@@ -58,7 +75,24 @@ def split(
 def folds(
     dataset: Dataset, k: int, *, stratify: bool = False, seed: int = 0
 ) -> list[tuple[Dataset, Dataset]]:
-    """List ``k`` pairs ``(train, test)``; each example is tested once. See ``split``.
+    """Split a data set at random into ``k`` folds for cross-validation.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The responses, with their optional gold and features.
+    k : int
+        The number of folds, from 2 to the number of examples.
+    stratify : bool, default False
+        Give each part its share of every class, to within one example. The class comes from gold
+        or, if there is no gold table, from the most frequent response.
+    seed : int, default 0
+        The random seed.
+
+    Returns
+    -------
+    list of tuple of Dataset
+        ``k`` pairs ``(train, test)``. Each example is in exactly one test set.
 
     Examples
     --------
@@ -76,9 +110,20 @@ def folds(
 
 @checks_options
 def shuffle(dataset: Dataset, *, seed: int = 0) -> Dataset:
-    """Put the examples in one random order in all three tables.
+    """Put the examples of a data set in a random order.
 
-    An example's responses stay together, in the order they came.
+    Parameters
+    ----------
+    dataset : Dataset
+        The responses, with their optional gold and features.
+    seed : int, default 0
+        The random seed.
+
+    Returns
+    -------
+    Dataset
+        All three tables in the same order of examples. The responses to an example stay together,
+        in their original order.
 
     Examples
     --------
@@ -95,9 +140,21 @@ def shuffle(dataset: Dataset, *, seed: int = 0) -> Dataset:
 def select_examples(
     dataset: Dataset, examples: Iterable[Any] | Table, *, keep: bool = True
 ) -> Dataset:
-    """Keep only the named examples or, with ``keep=False``, drop them.
+    """Keep or drop the given examples of a data set.
 
-    ``examples`` is a list of ids, or any table with the column ``example``.
+    Parameters
+    ----------
+    dataset : Dataset
+        The responses, with their optional gold and features.
+    examples : list or Table
+        Example ids, or any table with the column ``example``. Unknown ids give a warning.
+    keep : bool, default True
+        If False, drop these examples and keep all others.
+
+    Returns
+    -------
+    Dataset
+        The responses, gold and features of the selected examples.
 
     Examples
     --------
@@ -126,13 +183,30 @@ def sample_labels(
 ) -> pl.DataFrame: ...
 @checks_options
 def sample_labels(
-    labels: Table, n: int, *, how: str = "random", by: By = None, seed: int = 0
+    labels: Table | Dataset, n: int, *, how: str = "random", by: By = None, seed: int = 0
 ) -> pl.DataFrame | Dataset:
-    """Keep at most ``n`` responses of each example: ``"random"`` ones, or the ``"first"``.
+    """Keep at most ``n`` responses per example.
 
-    Rows keep their order, and for one seed a smaller sample lies within a larger one. Rows with
-    a null label go, unless the example has no other. With ``by``, each question keeps ``n``.
-    Given a ``Dataset``, it returns one.
+    Rows with a null label are dropped, unless the example has no response.
+
+    Parameters
+    ----------
+    labels : Table or Dataset
+        One row per response, with the columns ``worker, example, label``, or a data set.
+    n : int
+        The largest number of responses to keep per example.
+    how : {"random", "first"}, default "random"
+        Keep random responses, or the first ones in row order.
+    by : str or list of str, optional
+        Keep ``n`` responses per example in each group of these columns, such as a question.
+    seed : int, default 0
+        The random seed. With the same seed, a smaller sample is a subset of a larger one.
+
+    Returns
+    -------
+    polars.DataFrame or Dataset
+        The kept rows in their original order: ``worker, example, label``, then the other columns.
+        If ``labels`` is a data set, so is the result, with the same gold and features.
 
     Examples
     --------
@@ -160,7 +234,7 @@ def sample_labels(
 
 
 class _Examples:
-    """The examples of all of a data set's tables, and which of them each row is about."""
+    """The examples of all of a data set's tables, and the example of each row."""
 
     def __init__(self, dataset: Dataset) -> None:
         check_dataset(dataset)
@@ -179,7 +253,7 @@ class _Examples:
         return self.rebuilt(lambda codes: np.flatnonzero(chosen[codes]))
 
     def places(self, stratify: bool, seed: int, purpose: str) -> Array:
-        """Give each example its place in a random order; stratified, a class stays together."""
+        """Give each example its position in a random order. ``stratify`` groups it by class."""
         check_choice("stratify", stratify, (True, False))
         order = random_order(self.ids, seed, purpose)
         if stratify:

@@ -65,13 +65,13 @@ def test_a_class_is_measured_against_the_rest(grid):
         assert_frame_equal(row.select(names), alone.select(names))
 
 
-def test_a_classes_observed_agreement_is_the_chance_of_being_seconded():
+def test_a_classes_observed_agreement_is_the_chance_that_a_second_worker_agrees():
     got = cf.agreement(long([[0, 0, 0], [0, 0, 1]]), per_class=True)
     assert got.select("observed", "n_examples").rows() == [(pytest.approx(0.8), 3), (0, 1)]
 
 
 @given(st.data(), integer_labels())
-def test_row_order_id_types_and_identical_repeats_change_nothing(data, labels):
+def test_row_order_id_types_and_duplicates_change_nothing(data, labels):
     other = data.draw(retyped(pl.concat([labels.reverse(), labels.head(5)])))
     got = cf.agreement(labels)
     assert_frame_equal(cf.agreement(other), got)
@@ -79,7 +79,7 @@ def test_row_order_id_types_and_identical_repeats_change_nothing(data, labels):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_a_worker_who_changes_their_mind_is_half_of_each_opinion(level):
+def test_a_worker_with_two_labels_gives_half_the_weight_to_each(level):
     labels = table([(1, 1, 0), (1, 1, 1), (2, 1, 0), (1, 2, 1), (2, 2, 1), (3, 3, 0), (3, 3, 1)])
     got = cf.agreement(labels, level=level).row(0, named=True)
     assert (got["observed"], got["n_examples"]) == (0.75, 2)
@@ -136,7 +136,7 @@ def test_the_interval_is_as_wide_as_alpha_varies(n_examples):
         ({"level": "ordinal", "order": ["low", "low"]}, "each class once"),
         ({"level": "ordinal", "order": "low"}, "must list"),
         ({"order": ["low", "mid", "high"]}, "no effect"),
-        ({"level": "ordinal", "per_class": True}, "against the rest"),
+        ({"level": "ordinal", "per_class": True}, "needs level='nominal'"),
     ],
 )
 def test_bad_options_are_named(cases, options, message):

@@ -96,7 +96,7 @@ def test_copies_stand_out_even_where_they_outvote_the_rest(n_classes, n_copies, 
     assert copied["excess"].min() > 2
 
 
-def test_experts_and_workers_who_give_one_class_are_not_suspect():
+def test_experts_and_workers_who_give_one_class_are_not_suspicious():
     crowd = cf.simulate.crowd(1000, 3, quality=0.9)
     lazy = [crowd.gold.select(worker=i, example="example", label=0) for i in (8, 9)]
     labels = pl.concat([crowd.labels, *lazy], how="vertical_relaxed")
@@ -107,12 +107,12 @@ def test_experts_and_workers_who_give_one_class_are_not_suspect():
 def test_a_limit_keeps_the_head_of_the_whole_list(monkeypatch):
     labels = cf.simulate.crowd(300, 40, per_example=4).labels
     whole = cf.worker_pairs(labels)
-    monkeypatch.setattr(pairs, "_MEETINGS_PER_BLOCK", 50)
+    monkeypatch.setattr(pairs, "_OVERLAPS_PER_BLOCK", 50)
     for limit in (0, 5, 400):
         assert_frame_equal(cf.worker_pairs(labels, limit=limit), whole.head(limit))
     assert_frame_equal(cf.worker_pairs(labels, min_overlap=4), whole.filter(pl.col("overlap") > 3))
-    monkeypatch.setattr(pairs, "MOST_PAIRS", 7)
-    with pytest.warns(cf.CrowdWarning, match=f"7 most suspect of {whole.height} pairs"):
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 7)
+    with pytest.warns(cf.CrowdWarning, match=f"7 most suspicious of {whole.height} pairs"):
         assert_frame_equal(cf.worker_pairs(labels), whole.head(7))
 
 
@@ -122,6 +122,6 @@ def test_many_workers_need_no_matrix():
     assert cf.worker_pairs(labels).height == len(ids) // 2
 
 
-def test_workers_who_never_meet_give_an_empty_table():
+def test_workers_with_no_common_example_give_an_empty_table():
     for labels in (table([]), table([(1, 1, 0), (1, 1, 0), (2, 2, 0), (2, 1, None)])):
         assert cf.worker_pairs(labels).shape == (0, 9)

@@ -68,7 +68,7 @@ def test_one_lucky_answer_does_not_top_the_list(cases):
     assert got["once"]["spam_score"] < 0.3
 
 
-def test_a_worker_is_never_their_own_witness():
+def test_a_worker_is_never_judged_by_their_own_responses():
     crowd = cf.simulate.crowd(40, 3, quality=1.0)
     alone = table([(w, e, e % 2) for w in (7, 7, 8) for e in range(100 * w, 100 * w + 90)])
     wrong = crowd.gold.head(10).select(worker=8, example="example", label=1 - pl.col("label"))
@@ -92,7 +92,7 @@ def test_of_two_workers_either_may_be_the_one_who_errs():
     assert got["low"].min() > 0.7
 
 
-def test_repeats_are_no_further_evidence():
+def test_duplicates_are_no_further_evidence():
     crowd = cf.simulate.crowd(30, 4)
     for truth in (None, crowd.gold):
         once, thrice = (cf.worker_quality(pl.concat([crowd.labels] * n), truth) for n in (1, 3))

@@ -6,8 +6,8 @@ from scipy.special import gammaln, softmax
 from sklearn.metrics import mutual_info_score
 
 import crowdframe as cf
-from crowdframe.analysis.workers import peer_review as verdicts
-from crowdframe.analysis.workers.peer_review import Answers, Verdicts
+from crowdframe.analysis.workers import peer_review
+from crowdframe.analysis.workers.peer_review import Answers, Assessment
 from crowdframe.kernels.audit import spam
 from crowdframe.tables.encoding import encode
 
@@ -19,17 +19,17 @@ RANDOM = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize("listed", [0, N_CLASSES])
-def test_a_verdict_is_the_weighted_vote_of_the_others(monkeypatch, listed):
-    monkeypatch.setattr(verdicts, "_MOST_DENSE_CLASSES", listed)
-    monkeypatch.setattr(verdicts, "row_slices", lambda n: [slice(0, n // 2), slice(n // 2, n)])
+def test_an_assessment_is_the_weighted_vote_of_the_others(monkeypatch, listed):
+    monkeypatch.setattr(peer_review, "_MAX_DENSE_CLASSES", listed)
+    monkeypatch.setattr(peer_review, "row_slices", lambda n: [slice(0, n // 2), slice(n // 2, n)])
     odds, shares = RANDOM.uniform(0.5, 50, len(GIVEN)), np.full(N_CLASSES, 1 / N_CLASSES)
     votes = np.zeros((CROWD.n_examples, N_CLASSES))
     np.add.at(votes, ANSWERS.examples, own := GIVEN * np.log(odds)[:, None])
     others = softmax(votes[ANSWERS.examples] - own, axis=1)
 
-    vote = verdicts._weighted_vote(ANSWERS, odds, shares)
+    vote = peer_review._weighted_vote(ANSWERS, odds, shares)
     monkeypatch.setattr(type(vote), "shares", lambda *_: shares)
-    got = Verdicts.of(ANSWERS, vote, odds)
+    got = Assessment.of(ANSWERS, vote, odds)
 
     sizes = np.eye(CROWD.n_workers)[ANSWERS.workers].T @ others
     np.testing.assert_allclose(got.support, (others * GIVEN).sum(axis=1))
@@ -44,7 +44,7 @@ def test_the_evidence_for_a_coin_is_its_log_likelihood():
     np.testing.assert_allclose(got, np.add.reduceat(logs, ANSWERS.offsets[:-1].astype(int)))
 
 
-def test_the_evidence_for_habits_is_dirichlet_multinomial():
+def test_the_evidence_for_label_distributions_is_dirichlet_multinomial():
     def evidence(counts):
         cells = gammaln(counts + 1.5 / N_CLASSES) - gammaln(1.5 / N_CLASSES)
         return (cells.sum(axis=-1) - gammaln(counts.sum(axis=-1) + 1.5) + gammaln(1.5)).sum()

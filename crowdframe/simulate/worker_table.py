@@ -23,18 +23,39 @@ def workers(
     workload: float = 0.0,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """Make ``n`` workers for ``labels``: a table ``worker, kind, quality, workload``.
+    """Make a table of simulated workers, for ``cf.simulate.labels``.
 
-    An honest worker is right with the probability ``quality``, and otherwise picks another class
-    evenly. With ``spread``, qualities are normal with that deviation, kept within one deviation of
-    ``quality`` and within 0 to 1.
+    Parameters
+    ----------
+    n : int
+        The number of workers.
+    quality : float, default 0.75
+        The probability that an honest worker is correct. Mistakes are spread evenly over the other
+        classes.
+    spread : float, default 0
+        The standard deviation of the qualities. They are normal, truncated to one standard
+        deviation around ``quality`` and to the range 0 to 1.
+    biased : float, default 0
+        The share of workers who give the first class half of the time, and are otherwise honest.
+    inverters : float, default 0
+        The share of workers who mistake each class for the next one.
+    spammers : float, default 0
+        The share of workers who choose a class uniformly at random.
+    workload : float, default 0
+        The standard deviation of the logarithm of how often a worker is drawn. At 1, the busiest
+        10% of the workers do about 40% of the work.
+    seed : int, default 0
+        The random seed.
 
-    ``biased``, ``inverters`` and ``spammers`` are shares of the workers. A biased worker gives the
-    first class half of the time, and otherwise answers honestly. An inverter takes each class for
-    the next one. A spammer picks a class evenly, and has no quality.
+    Returns
+    -------
+    polars.DataFrame
+        One row per worker.
 
-    ``workload`` makes some workers busier than others: it is the deviation of the logarithm of
-    their weights. At 1, a tenth of the workers do about four tenths of the work.
+        - ``worker``: the id, counting from 0.
+        - ``kind``: "honest", "biased", "inverter" or "spammer".
+        - ``quality``: the worker's own quality, or null for a spammer.
+        - ``workload``: the relative weight with which the worker is drawn.
 
     Examples
     --------
