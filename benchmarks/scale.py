@@ -15,7 +15,7 @@ import polars as pl
 from common import print_machine, print_table, seconds, shuffled_crowd
 
 import crowdframe as cf
-from crowdframe.inference.registry import takes
+from crowdframe.inference import takes
 
 
 def memory(field):

@@ -22,28 +22,23 @@ from crowdframe.analysis.workers.confusions import confusion
 from crowdframe.analysis.workers.pairs import worker_pairs
 from crowdframe.analysis.workers.quality import worker_quality
 from crowdframe.errors import CrowdWarning, InputError
-from crowdframe.inference import (
-    METHODS,
-    Inference,
-    aggregate,
-    auto,
-    awmv,
-    bwa,
-    dawid_skene,
-    ebcc,
-    gal_dawid_skene,
-    glad,
-    gtic,
-    ibcc,
-    infer,
-    iwmv,
-    kos,
-    mace,
-    majority_vote,
-    plat,
-    raykar,
-    zencrowd,
-)
+from crowdframe.inference import METHODS, Inference, aggregate, infer
+from crowdframe.inference.methods.auto import auto as auto
+from crowdframe.inference.methods.awmv import awmv as awmv
+from crowdframe.inference.methods.bwa import bwa as bwa
+from crowdframe.inference.methods.dawid_skene import dawid_skene as dawid_skene
+from crowdframe.inference.methods.ebcc import ebcc as ebcc
+from crowdframe.inference.methods.gal_dawid_skene import gal_dawid_skene as gal_dawid_skene
+from crowdframe.inference.methods.glad import glad as glad
+from crowdframe.inference.methods.gtic import gtic as gtic
+from crowdframe.inference.methods.ibcc import ibcc as ibcc
+from crowdframe.inference.methods.iwmv import iwmv as iwmv
+from crowdframe.inference.methods.kos import kos as kos
+from crowdframe.inference.methods.mace import mace as mace
+from crowdframe.inference.methods.majority_vote import majority_vote as majority_vote
+from crowdframe.inference.methods.plat import plat as plat
+from crowdframe.inference.methods.raykar import raykar as raykar
+from crowdframe.inference.methods.zencrowd import zencrowd as zencrowd
 from crowdframe.io import (
     read_arff,
     read_dataset,
@@ -86,31 +81,16 @@ __all__ = [
     "aggregate",
     "agreement",
     "as_labels",
-    "auto",
-    "awmv",
-    "bwa",
     "calibrate",
     "combine",
     "compare",
     "confusion",
-    "dawid_skene",
     "drop_repeats",
-    "ebcc",
     "evaluate",
     "evaluate_classes",
     "folds",
     "from_wide",
-    "gal_dawid_skene",
-    "glad",
-    "gtic",
-    "ibcc",
     "infer",
-    "iwmv",
-    "kos",
-    "mace",
-    "majority_vote",
-    "plat",
-    "raykar",
     "read_arff",
     "read_dataset",
     "read_gold",
@@ -131,8 +111,8 @@ __all__ = [
     "write_gold",
     "write_labels",
     "write_table",
-    "zencrowd",
 ]
+__all__ += list(METHODS)
 
 # These load on first use, so that importing crowdframe imports no scikit-learn, Altair or Dask.
 _LAZY_MODULES = ("distributed", "learn", "noise", "plot")

@@ -1,6 +1,7 @@
 """``by=`` for the analyses: cut every table into the same groups, and stack the results."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -9,23 +10,29 @@ from crowdframe._typing import By, Table
 from crowdframe.tables.frames import column_names
 from crowdframe.tables.groups import Groups, by_columns
 from crowdframe.tables.ids import dense_codes, shared_positions
-from crowdframe.tables.schemas import example_labels, labels_table
+from crowdframe.tables.schemas import as_labels, example_labels, labels_table
 
 _FIGURES = ("confidence", "probability")
 
 
 def per_group(
-    analyse: Callable[..., pl.DataFrame], by: By, tables: Mapping[str, Table], optional: str = ""
+    analyse: Callable[..., pl.DataFrame],
+    by: By,
+    tables: Mapping[str, Table | None],
+    optional: str = "",
+    all_columns: bool = False,
 ) -> pl.DataFrame:
     """Call ``analyse`` with each group's part of ``tables``, which are keyed by argument name.
 
     The first table gives the groups. Any other is cut by those ``by`` columns that it has, so one
     that has none serves every group. Sharing no example is an error between whole tables only, so
     it is checked here and ``analyse`` need not. The ``optional`` table may be None.
+    ``all_columns`` keeps the other columns of the labels, which a user's function may read.
     """
-    (what, first), *rest = tables.items()
+    given: dict[str, Any] = dict(tables)  # A None where a table is needed is refused below.
+    (what, first), *rest = given.items()
     names = by_columns(by, first, what)
-    frame = _checked(first, what, names)
+    frame = as_labels(first) if all_columns else _checked(first, what, names)
     others = {
         name: None if table is None and name == optional else _checked(table, name, names)
         for name, table in rest

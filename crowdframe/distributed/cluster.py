@@ -5,17 +5,20 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
 from typing import Any
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from crowdframe._checks import import_extra
-from crowdframe.distributed.shards import advance
+from crowdframe.distributed.shards import Shard
 from crowdframe.errors import InputError
-from crowdframe.inference.engine.blocks import Block, Run, add_up
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.memory import memory_limit
+from crowdframe.inference.engine.statistics import add_up
 
 _FAN_IN = 16
 # Dask's defaults open a dashboard on every interface.
@@ -91,29 +94,51 @@ def reduce(client: Any, combine: Callable[[Sequence[Any]], Any], futures: Sequen
     return futures[0].result()
 
 
-def _with_block(step: Callable[..., Any], args: tuple[Any, ...], kwargs: Any, block: Block) -> Any:
-    return step(block, *args, **kwargs)
+def _on_block(call: Callable[..., Any], data: Shard | Block, *values: Any) -> Any:
+    return call(data.block if isinstance(data, Shard) else data, *values)
+
+
+def _on_copy(call: Callable[..., Any], data: Shard | Block, value: Any) -> tuple[Any, Any]:
+    """Change a copy of the value, because Dask may run the task again after losing a worker."""
+    value = deepcopy(value)
+    return value, _on_block(call, data, value)
+
+
+class _Futures(list[Any]):
+    """A list that can be referred to weakly."""
 
 
 @dataclass(kw_only=True)
 class ClusterRun(Run):
-    """Each step is a task a shard, which takes the shard's last state and gives the next."""
+    """Each step is one task per shard."""
 
     client: Any
-    shards: list[Any]
-    states: list[Any]
     largest_shard: int
+    _held: WeakValueDictionary[int, _Futures] = field(default_factory=WeakValueDictionary)
 
-    def sum(self, step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        call = publish(self.client, partial(_with_block, step, args, kwargs))
-        self.states = self.client.map(advance, self.shards, self.states, step=call, pure=False)
-        return reduce(self.client, add_up, self.client.map(itemgetter(1), self.states, pure=False))
+    def _submit(self, task: Callable[..., Any], call: Callable[..., Any], *parts: list[Any]) -> Any:
+        calls = [publish(self.client, call)] * len(self.blocks)
+        futures = _Futures(self.client.map(task, calls, self.blocks, *parts, pure=False))
+        self._held[id(futures)] = futures
+        return futures
+
+    def map_calls(self, call: Callable[..., Any], *parts: list[Any]) -> list[Any]:
+        return self._submit(_on_block, call, *parts)
+
+    def sum_calls(self, call: Callable[..., Any], *parts: list[Any]) -> Any:
+        return reduce(self.client, add_up, self.map_calls(call, *parts))
+
+    def update_calls(self, call: Callable[..., Any], parts: list[Any]) -> Any:
+        pairs = self._submit(_on_copy, call, parts)
+        parts[:], statistics = (self.client.map(itemgetter(i), pairs, pure=False) for i in (0, 1))
+        pairs.clear()
+        return reduce(self.client, add_up, statistics)
 
     def release(self) -> None:
         """Let the cluster forget the data, even while a traceback keeps this run alive."""
         # Not client.cancel, which trips an assertion in the scheduler on long chains of tasks.
-        self.shards.clear()
-        self.states.clear()
+        for futures in (self.blocks, *self._held.values()):
+            futures.clear()
 
     def memory_needed(self, floats_per_example: float, floats_per_worker: float) -> float:
         return 8.0 * (

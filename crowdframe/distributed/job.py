@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe._checks import check_choice, check_number
+from crowdframe._checks import check_number
 from crowdframe._typing import Table
 from crowdframe.distributed import shards
 from crowdframe.distributed.cluster import ClusterRun, connect, publish, reduce
@@ -27,17 +27,18 @@ from crowdframe.distributed.source import (
     source_files,
 )
 from crowdframe.errors import InputError
-from crowdframe.inference import Inference, registry
-from crowdframe.inference.engine.decoding import Model, summary_table
-from crowdframe.inference.engine.solve import Elsewhere
+from crowdframe.inference import Inference, MethodLike, method_name, record_of
+from crowdframe.inference.api import check_history, model_of
+from crowdframe.inference.engine.decoding import summary_table
+from crowdframe.inference.engine.fitting import BlockModel
+from crowdframe.inference.registry import RECORDS
 from crowdframe.io.files.atomic import FilePath, as_path
 from crowdframe.tables.encoding import Ids, all_classes, encode_history, known_gold
 from crowdframe.tables.ids import positions
 from crowdframe.tables.schemas import confusion_table
 
-_WITHOUT_WORKER_MODEL = ("kos", "plat", "awmv", "gtic")
 METHODS = MappingProxyType(
-    {name: method for name, method in registry.METHODS.items() if name not in _WITHOUT_WORKER_MODEL}
+    {name: record.function for name, record in RECORDS.items() if record.on_cluster}
 )
 """The methods that run on a cluster."""
 
@@ -49,7 +50,7 @@ def aggregate_to(
     source: Source,
     output: FilePath,
     *,
-    method: str = "auto",
+    method: MethodLike = "auto",
     client: Any = None,
     gold: Table | None = None,
     probabilities: FilePath | None = None,
@@ -62,27 +63,52 @@ def aggregate_to(
 ) -> Inference:
     """Infer labels on a Dask cluster, and write the consensus as Parquet parts in ``output``.
 
-    ``source`` is a folder or a pattern of Parquet files, in any row order; every machine must see
-    it, and ``output``, under the same path. ``client`` is a Dask client or a scheduler's address.
-    Without one, a local cluster is started and closed, so a script needs the usual
-    ``if __name__ == "__main__":``. ``probabilities`` names a second folder for those.
-    ``partitions`` defaults to one for every two million responses. ``options`` are the method's.
+    Parameters
+    ----------
+    source : path or list of paths
+        A folder or a pattern of Parquet files, in any row order. Every machine must see it, and
+        ``output``, under the same path.
+    output : path
+        The folder for the consensus. It appears only when it is complete.
+    method : str or function
+        One of ``cf.distributed.METHODS``, by name or as its function.
+    client : dask.distributed.Client or str, optional
+        A client or a scheduler's address. Without one, a local cluster is started and closed, so a
+        script needs the usual ``if __name__ == "__main__":``.
+    gold : table, optional
+        Known labels, as in ``infer``.
+    probabilities : path, optional
+        A second folder, for the probabilities.
+    partitions : int, optional
+        By default, one per two million responses.
+    worker, example, label : str, optional
+        The names of those columns, if they are not the usual ones.
+    seed : int
+        Decides ties and random starts.
+    **options
+        The method's own options, such as ``history`` or ``max_iter``.
 
-    The result holds the small tables; its ``consensus`` reads all the parts when asked for.
+    Returns
+    -------
+    Inference
+        It holds the small tables. Its ``consensus`` reads all the parts when it is first used.
 
     Examples
     --------
     >>> fit = aggregate_to("responses/", "consensus/", method="dawid_skene")  # doctest: +SKIP
     >>> pl.scan_parquet("consensus/").filter(pl.col("confidence") < 0.8)  # doctest: +SKIP
     """
-    check_choice("method", method, registry.METHODS)
-    if method not in METHODS:
-        raise InputError(
-            f"{method} does not run on a cluster, as it is not fitted from summed worker "
-            f"statistics. These do: {', '.join(METHODS)}."
-        )
-    if options.get("by") is not None:
+    if options.pop("by", None) is not None:
         raise InputError("by= does not run on a cluster. Give each group its own source.")
+    history = options.pop("history", None)
+    record, model = record_of(method), model_of(method, **options)
+    if record is None or not record.on_cluster or not isinstance(model, BlockModel):
+        raise InputError(
+            f"{method_name(method)} does not run on a cluster, as it is not fitted from summed "
+            f"worker statistics. These do: {', '.join(METHODS)}."
+        )
+    check_history(method, history)
+    check_number("seed", seed, whole=True)
     if partitions is not None:
         check_number("partitions", partitions, 1, whole=True)
     files = source_files(source)
@@ -94,20 +120,18 @@ def aggregate_to(
     pieces = cut_into_pieces(files, {"worker": worker, "example": example, "label": label})
     n_rows = sum(piece.n_rows for piece in pieces)
     partitions = partitions or max(math.ceil(n_rows / _ROWS_PER_PARTITION), _FEWEST_PARTITIONS)
-    return registry.infer(
-        _Job(pieces, partitions, folders, client), method, gold=gold, seed=seed, **options
-    )
+    return _Job(pieces, partitions, folders, client).solve(model, gold, history, seed)
 
 
 @dataclass(frozen=True)
-class _Job(Elsewhere):
+class _Job:
     pieces: Sequence[Piece]
     n_partitions: int
     folders: Sequence[Path]
     client: Any
 
     def solve(
-        self, model: Model, gold: Table | None, history: Table | None, seed: int
+        self, model: BlockModel, gold: Table | None, history: Table | None, seed: int
     ) -> Inference:
         known = None if gold is None else known_gold(gold)
         earlier = None if history is None else confusion_table(history)
@@ -117,24 +141,18 @@ class _Job(Elsewhere):
             run, workers = self._load(client, known, earlier, seed)
             stack.callback(run.release)
             estimates = model.solve(run)
-            names = ("workers", "classes", "trace", "members")
-            tables = {name: summary_table(name, run, estimates, workers) for name in names}
-            where = unfinished[0], unfinished[1] if len(unfinished) > 1 else None
-            delivery = publish(
-                client, shards.Delivery(*where, replace(estimates, workers={}), seed)
-            )
-            indices = range(len(run.shards))
+            names = ("workers", "classes", "trace", *estimates.tables)
+            tables = {name: summary_table(name, estimates, workers) for name in names}
+            values = estimates.decisions().parts, estimates.posterior.parts, range(len(run.blocks))
             parts = client.map(
-                shards.write_part, run.shards, run.states, indices, delivery=delivery, pure=False
+                shards.write_part, run.blocks, *values, folders=unfinished, pure=False
             )
-            client.gather(
-                parts, errors="skip"
-            )  # Let all finish, so that none writes after a failure.
+            client.gather(parts, errors="skip")  # Let all end, so that none writes after a failure.
             client.gather(parts)
-        written = dict(zip(("consensus", "probabilities"), self.folders, strict=False))
-        return Inference(
-            model.name, estimates.trace.converged, None, _Written(tables, written), _local=False
+        written = _Written(
+            tables, dict(zip(("consensus", "probabilities"), self.folders, strict=False))
         )
+        return Inference(model.name, estimates.trace.converged, None, written.build, _local=False)
 
     def _load(
         self, client: Any, gold: pl.DataFrame | None, history: pl.DataFrame | None, seed: int
@@ -159,8 +177,7 @@ class _Job(Elsewhere):
             history=past,
             seed=seed,
             client=client,
-            shards=loaded,
-            states=[publish(client, ({}, None))] * len(loaded),
+            blocks=loaded,
             largest_shard=int(sizes[:, 0].max()),
         )
         return run, workers

@@ -1,8 +1,8 @@
 """One partition of the examples, as it lies on a worker of the cluster."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,11 @@ import polars as pl
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block
-from crowdframe.inference.engine.decoding import (
-    Estimates,
-    consensus_table,
-    decisions,
-    probability_table,
-)
+from crowdframe.inference.engine.decoding import Columns, consensus_table, probability_table
+from crowdframe.inference.engine.posterior import Posterior
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.encoding import Ids, encode_ids, gold_codes
 from crowdframe.tables.ids import cast_like
-
-State = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -72,42 +66,13 @@ def measure(shard: Shard) -> tuple[int, int, int]:
     return shard.block.n_examples, len(shard.block.labels), int((shard.all_gold >= 0).sum())
 
 
-def advance(
-    shard: Shard, earlier: tuple[State, Any], step: Callable[[Block], Any]
-) -> tuple[State, Any]:
-    """Run a step; return the new state and the step's statistics.
-
-    It works on a copy of the state, because Dask may run it again after losing a worker.
-    """
-    block = replace(shard.block, state={name: _copy(value) for name, value in earlier[0].items()})
-    statistics = step(block)
-    return block.state, statistics
-
-
-def _copy(value: Any) -> Any:
-    if isinstance(value, tuple):
-        parts = map(_copy, value)
-        return value._make(parts) if hasattr(value, "_make") else tuple(parts)
-    return value.copy()
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """Where the shards write their results, and how they choose the labels."""
-
-    consensus: Path
-    probabilities: Path | None
-    estimates: Estimates
-    seed: int
-
-
-def write_part(shard: Shard, last: tuple[State, Any], index: int, delivery: Delivery) -> None:
-    """Write a shard's consensus, sorted by example, and its probabilities if they are wanted."""
-    block, estimates = replace(shard.block, state=last[0]), delivery.estimates
-    decided = decisions(block, shard.classes, estimates, delivery.seed)
-    _write(consensus_table(shard, decided, estimates.example_columns), delivery.consensus, index)
-    if delivery.probabilities is not None:
-        _write(probability_table(shard, [block]), delivery.probabilities, index)
+def write_part(
+    shard: Shard, decided: Columns, posterior: Posterior, index: int, folders: Sequence[Path]
+) -> None:
+    """Write a shard's consensus and, if there is a second folder, its probabilities."""
+    _write(consensus_table(shard, [decided]), folders[0], index)
+    if len(folders) > 1:
+        _write(probability_table(shard, [posterior]), folders[1], index)
 
 
 def _write(table: pl.DataFrame, folder: Path, index: int) -> None:

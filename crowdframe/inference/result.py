@@ -1,26 +1,36 @@
 """What a method returns."""
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any
 
 import polars as pl
 
 from crowdframe._messages import listing
 
-
-class Tables(Protocol):
-    """Builds an inference's tables when they are first read."""
-
-    def build(self, name: str) -> pl.DataFrame | None: ...
+_TABLES = (
+    *("consensus", "probabilities", "workers", "classes", "trace"),
+    *("members", "frequencies", "held_out"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference:
     """Everything that a method estimated, as tables. Each is built when it is first read.
 
-    With ``by=``, the columns that it names lead every table.
+    With ``by=``, the columns that it names come first in every table. A pickled ``Inference``
+    holds these tables and nothing else.
+
+    Attributes
+    ----------
+    method : str
+        The name of the method.
+    converged : bool
+        Whether the last round changed no probability by more than ``tol``.
+    threshold : float or None
+        PLAT's and AWMV's threshold on the share of positive responses; otherwise None.
 
     Examples
     --------
@@ -32,15 +42,14 @@ class Inference:
 
     method: str
     converged: bool
-    """Whether the last round changed no probability by more than ``tol``."""
     threshold: float | None
-    """PLAT's and AWMV's threshold on the share of positive responses; otherwise None."""
-    _tables: Tables
+    _build: Callable[[str], pl.DataFrame | None]
+    _by: tuple[str, ...] = ()
     _local: bool = True
     """False where the consensus may be too large to read for a summary."""
 
     def _table(self, name: str) -> pl.DataFrame:
-        table = self._tables.build(name)
+        table = self._build(name)
         assert table is not None  # Only members and frequencies are optional.
         return table
 
@@ -72,12 +81,31 @@ class Inference:
     @cached_property
     def members(self) -> pl.DataFrame | None:
         """How ``auto`` weighed its models: ``member, weight``. None for other methods."""
-        return self._tables.build("members")
+        return self._build("members")
 
     @cached_property
     def frequencies(self) -> pl.DataFrame | None:
         """PLAT's and AWMV's curve: ``frequency, n_examples, threshold``. None for other methods."""
-        return self._tables.build("frequencies")
+        return self._build("frequencies")
+
+    @cached_property
+    def _held_out(self) -> pl.DataFrame:
+        """``example, label, probability, chosen`` for the gold examples, as if they had no gold."""
+        return self._table("held_out")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the tables alone, which any later release can open."""
+        build = self._build
+        if self._local:
+            build = {name: self._build(name) for name in _TABLES}.get
+        return Inference, (
+            self.method,
+            self.converged,
+            self.threshold,
+            build,
+            self._by,
+            self._local,
+        )
 
     def _summary(self) -> list[tuple[str, str]]:
         n_labels, n_workers = self.workers["n_labels"].sum(), self.workers["worker"].n_unique()

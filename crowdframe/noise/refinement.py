@@ -5,8 +5,7 @@ import polars as pl
 
 from crowdframe._checks import check_choice, check_number, checks_options
 from crowdframe._typing import Array, Table
-from crowdframe.inference import METHODS, infer_encoded
-from crowdframe.inference.registry import takes
+from crowdframe.inference import METHODS, infer_encoded, takes
 from crowdframe.learn.decisions import choose, consensus_of
 from crowdframe.learn.features import described, feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner

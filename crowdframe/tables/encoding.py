@@ -12,7 +12,13 @@ from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.ids import cast_like, dense_codes, positions, shared_positions, take
-from crowdframe.tables.schemas import confusion_table, gold_table, labels_table, take_rows
+from crowdframe.tables.schemas import (
+    as_labels,
+    confusion_table,
+    gold_table,
+    labels_table,
+    take_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,11 @@ class Ids:
         return self.all if self.rows is None else take(self.all, self.rows)
 
     def gather(self, values: Array) -> Array:
-        """Turn a value an id into a value a code."""
+        """Turn one value per id into one per code."""
         return values if self.rows is None else values[self.rows]
 
     def spread(self, values: Array, fill: object) -> Array:
-        """Turn a value a code into a value an id; ids without a response get ``fill``."""
+        """Turn one value per code into one per id; ids without a response get ``fill``."""
         if self.rows is None:
             return values
         spread = np.full(len(self.all), fill, values.dtype)
@@ -43,7 +49,7 @@ class Ids:
 
 @dataclass(frozen=True)
 class History:
-    """Earlier confusion counts of the present workers, a row a cell."""
+    """Earlier confusion counts of the present workers, one row per cell."""
 
     workers: Array
     true_labels: Array
@@ -63,6 +69,8 @@ class Crowd:
     classes: pl.Series
     all_gold: Array
     """The gold class of each of ``example_ids.all``, or -1."""
+    table: pl.DataFrame
+    """The labels as they came, for a user's function."""
     history: History | None = None
 
     @property
@@ -92,10 +100,29 @@ class Crowd:
         all_gold[rows] = -1
         return replace(self, all_gold=all_gold)
 
+    def gold_table(self) -> pl.DataFrame | None:
+        """The gold as a table again, if there is any."""
+        rows = np.flatnonzero(self.all_gold >= 0)
+        columns = [take(self.example_ids.all, rows), take(self.classes, self.all_gold[rows])]
+        return pl.DataFrame(columns) if len(rows) else None
+
+    def history_table(self) -> pl.DataFrame | None:
+        """The history of the present workers as a table again, if there is any."""
+        if (past := self.history) is None:
+            return None
+        return pl.DataFrame(
+            {
+                "worker": take(self.worker_ids.coded, past.workers),
+                "true_label": take(self.classes, past.true_labels),
+                "label": take(self.classes, past.labels),
+                "count": past.counts,
+            }
+        )
+
 
 def encode(labels: Table, gold: Table | None = None, history: Table | None = None) -> Crowd:
     """Check the tables and encode them. The result does not depend on the order of rows."""
-    frame = labels_table(labels)
+    frame = as_labels(labels) if isinstance(labels, pl.DataFrame) else labels_table(labels)
     answered = frame["label"].is_not_null().to_numpy() if frame["label"].has_nulls() else None
     # Three separate arrays were measured to cost more in page faults than the coding itself.
     codes = np.empty((3, frame.height), np.uint32)
@@ -118,6 +145,7 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
         worker_ids,
         classes,
         all_gold,
+        frame,
         None if earlier is None else encode_history(earlier, worker_ids, classes),
     )
 
@@ -143,20 +171,20 @@ def gold_codes(
 
 
 def all_classes(
-    given: pl.Series, gold: pl.DataFrame | None, history: pl.DataFrame | None
+    given: pl.Series, gold: pl.DataFrame | None, history: pl.DataFrame | None, what: str = "gold"
 ) -> pl.Series:
     """Sort the distinct labels of responses, gold and history, in the type of the responses."""
-    sources = [] if gold is None else [("gold", gold["label"])]
+    sources = [] if gold is None else [(what, gold["label"])]
     if history is not None:
         sources += [("history", history["true_label"]), ("history", history["label"])]
     classes = given.clone()
-    for what, column in sources:
+    for source, column in sources:
         distinct = dense_codes(column)[1]
         converted = cast_like(distinct, given.dtype)
         if converted.has_nulls():
             raise InputError(
-                f"{what} has the label {listing(distinct.filter(converted.is_null()))}, which the "
-                f"responses' labels ({listing(given)}, of type {given.dtype}) cannot hold. "
+                f"{source} has the label {listing(distinct.filter(converted.is_null()))}, which "
+                f"the responses' labels ({listing(given)}, of type {given.dtype}) cannot hold. "
                 "Spell the classes alike in both tables, or cast both to text."
             )
         classes.append(converted)

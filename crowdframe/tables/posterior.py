@@ -1,6 +1,7 @@
 """Gold, a consensus or probabilities as sparse arrays over coded examples and classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,7 @@ from crowdframe.tables.ids import positions
 from crowdframe.tables.schemas import truth_table
 
 
-@dataclass(frozen=True)
-class SparsePosterior:
+class SparsePosterior(NamedTuple):
     """Example ``i`` owns ``offsets[i]:offsets[i + 1]`` of ``classes`` and their
     ``probabilities``. An example that owns nothing has an unknown class."""
 

@@ -14,10 +14,11 @@ def ratio(above: ArrayLike, below: ArrayLike) -> Array:
 
 
 def float_columns(**columns: ArrayLike) -> list[pl.Series]:
-    """Make float columns from arrays or single numbers, turning NaN into null."""
+    """Make float columns from arrays or single numbers. What is not finite becomes null."""
+    arrays = {name: np.atleast_1d(np.asarray(x, np.float64)) for name, x in columns.items()}
     return [
-        pl.Series(name, np.atleast_1d(np.asarray(values, np.float64)), nan_to_null=True)
-        for name, values in columns.items()
+        pl.Series(name, values).scatter(np.flatnonzero(~np.isfinite(values)), None)
+        for name, values in arrays.items()
     ]
 
 

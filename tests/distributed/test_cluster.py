@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
 from crowdframe.cli import main
 from crowdframe.distributed import METHODS, aggregate_to, cluster, shards, source
-from crowdframe.inference.registry import TWO_CLASS, takes
+from crowdframe.inference import takes
+from tests.strategies import TWO_CLASS
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -113,17 +114,18 @@ def test_empty_partitions_give_empty_parts(client, tmp_path, n_rows):
 
 
 def test_a_killed_worker_changes_nothing(client, tmp_path, monkeypatch):
-    labels, summed, killed = crowd().labels, cluster.ClusterRun.sum, []
+    labels, update, killed = crowd().labels, cluster.ClusterRun.update_calls, []
 
-    def sum_with_a_loss(run, *args):
+    def update_with_a_loss(run, call, parts):
         killed.append(None)
         if len(killed) == 4:
-            holder = client.who_has(run.states[:1])[run.states[0].key][0]
+            wait(parts)
+            holder = client.who_has(parts[:1])[parts[0].key][0]
             killed[-1] = client.run(os.getpid, workers=[holder])[holder]
             os.kill(killed[-1], signal.SIGKILL)
-        return summed(run, *args)
+        return update(run, call, parts)
 
-    monkeypatch.setattr(cluster.ClusterRun, "sum", sum_with_a_loss)
+    monkeypatch.setattr(cluster.ClusterRun, "update_calls", update_with_a_loss)
     options = {"method": "glad", "max_iter": 6, "tol": 0}
     fit = aggregate_to(stored(labels, tmp_path / "in"), tmp_path / "out", client=client, **options)
 
@@ -138,10 +140,10 @@ def test_a_failed_run_leaves_the_earlier_output_and_nothing_else(client, tmp_pat
     aggregate_to(folder, output, method="majority_vote", client=client)
     before, write_part = contents(output), shards.write_part
 
-    def fail_on_the_last(shard, state, index, delivery):
+    def fail_on_the_last(shard, decided, posterior, index, folders):
         if index == 3:
             raise OSError("No space left on device")
-        write_part(shard, state, index, delivery)
+        write_part(shard, decided, posterior, index, folders)
 
     with monkeypatch.context() as patch:
         patch.setattr(shards, "write_part", fail_on_the_last)
@@ -167,6 +169,7 @@ def test_bad_input_is_refused_by_name(client, tmp_path):
 
     for method in set(cf.METHODS) - set(METHODS):
         refused(f"{method} does not run on a cluster.*dawid_skene", folder, output, method=method)
+    refused("<lambda> does not run on a cluster", folder, output, method=lambda labels: labels)
     refused("no option 'smoothing'", folder, output, smoothing=1)
     refused("overlaps", folder, folder / "out")
     refused("overlaps", folder, output, probabilities=output)
@@ -190,7 +193,7 @@ def test_the_command_takes_a_schedulers_address(client, tmp_path):
 
 
 def test_its_own_cluster_listens_on_loopback_only_and_is_closed(tmp_path, monkeypatch):
-    me, summed, addresses, started = psutil.Process(), cluster.ClusterRun.sum, set(), set()
+    me, summed, addresses, started = psutil.Process(), cluster.ClusterRun.sum_calls, set(), set()
 
     def sum_and_look(run, *args):
         workers = [psutil.Process(pid) for pid in run.client.run(os.getpid).values()]
@@ -199,7 +202,7 @@ def test_its_own_cluster_listens_on_loopback_only_and_is_closed(tmp_path, monkey
             addresses.update(link.laddr.ip for link in process.net_connections("inet"))
         return summed(run, *args)
 
-    monkeypatch.setattr(cluster.ClusterRun, "sum", sum_and_look)
+    monkeypatch.setattr(cluster.ClusterRun, "sum_calls", sum_and_look)
     labels = crowd().labels
     fit = aggregate_to(stored(labels, tmp_path / "in"), tmp_path / "out", method="majority_vote")
 

@@ -1,6 +1,7 @@
 """The rules that every method obeys. A method joins by being registered in METHODS."""
 
 import pickle
+import pickletools
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
-from crowdframe.inference.engine import blocks
-from crowdframe.inference.registry import TWO_CLASS, takes
-from tests.strategies import ID_TYPES, IDS, integer_labels, retyped, table
+from crowdframe.inference import takes
+from crowdframe.inference.engine import local
+from crowdframe.inference.parts import confusions
+from crowdframe.tables.encoding import encode
+from tests.strategies import ID_TYPES, IDS, TWO_CLASS, integer_labels, retyped, table
 
 TABLES = ("consensus", "probabilities", "workers", "classes", "trace")
 every_method = pytest.mark.parametrize("method", cf.METHODS)
@@ -109,12 +112,12 @@ def test_renaming_workers_changes_nothing_but_rounding(method, data):
 def test_threads_change_not_a_bit_and_blocks_only_rounding(method, monkeypatch):
     labels = cf.simulate.crowd(2000, 12, per_example=4, spread=0.2, difficulty=0.2).labels
     whole = infer(labels, method)
-    monkeypatch.setattr(blocks, "_RESPONSES_PER_BLOCK", 500)
+    monkeypatch.setattr(local, "_RESPONSES_PER_BLOCK", 500)
+    assert len(local.LocalRun.of(encode(labels), 0).blocks) == 16
     fits = []
     for n_threads in ("1", "5"):
         monkeypatch.setenv("CROWDFRAME_THREADS", n_threads)
         fit = infer(labels, method)
-        assert len(fit._tables.run.blocks) == 16
         fits.append([getattr(fit, name) for name in TABLES])
     for name, one, many in zip(TABLES, *fits, strict=True):
         assert one.equals(many)
@@ -204,6 +207,16 @@ def test_tol_zero_runs_exactly_max_iter_rounds(method):
     assert trace["iteration"].to_list() == [1, 2, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.parametrize(
+    ("method", "n_rounds"), [("dawid_skene", 7), ("ibcc", 7), ("mace", 21), ("auto", 7 * 23)]
+)
+def test_no_round_runs_beyond_those_documented(method, n_rounds, monkeypatch):
+    calls, e_step = [], confusions.e_step
+    monkeypatch.setattr(confusions, "e_step", lambda *args: calls.append(1) or e_step(*args))
+    cf.infer(cf.simulate.crowd(2000, 10).labels, method, max_iter=7, tol=0)
+    assert len(calls) == n_rounds
+
+
 @iterative
 def test_only_a_bar_that_is_asked_for_prints(method, capsys):
     labels = table([(1, 1, 0), (2, 1, 1)])
@@ -234,9 +247,45 @@ def test_each_group_of_by_is_fitted_alone(method):
 
 
 @every_method
-def test_a_result_survives_pickling(method):
-    fit = infer(cf.simulate.crowd(30, 6).labels, method)
-    assert pickle.loads(pickle.dumps(fit)).probabilities.equals(fit.probabilities)
+def test_a_pickled_result_holds_only_its_tables(method):
+    crowd = cf.simulate.crowd(60, 6)
+    fit = infer(crowd.labels, method, gold=crowd.gold.head(25))
+    stored = pickle.dumps(fit)
+    loaded = pickle.loads(stored)
+    for name in TABLES:
+        assert getattr(loaded, name).equals(getattr(fit, name))
+    assert repr(loaded) == repr(fit)
+    assert cf.calibrate(loaded, crowd.gold.head(25)).equals(cf.calibrate(fit, crowd.gold.head(25)))
+    texts = {text for _, text, _ in pickletools.genops(stored) if isinstance(text, str)}
+    assert {t for t in texts if t.startswith("crowdframe")} == {"crowdframe.inference.result"}
+
+
+@pytest.mark.parametrize(
+    "method", sorted(set(cf.METHODS) - {"majority_vote", "gtic", "plat", "awmv"})
+)
+def test_gold_informs_the_labels_of_other_examples(method):
+    # Workers 0 and 1 outvote worker 2 everywhere; only gold shows that they are wrong.
+    truth = np.arange(60) % 2
+    guesses = np.random.default_rng(0).integers(2, size=(2, 60))
+    rows = [(w, e, x) for w, said in enumerate([*guesses, truth]) for e, x in enumerate(said)]
+    gold = pl.DataFrame({"example": range(45), "label": truth[:45]})
+
+    def belief_in_the_truth(**options):
+        fit = cf.infer(table(rows), method, **options).probabilities
+        rest = fit.filter(pl.col("example") >= 45, pl.col("label") == pl.col("example") % 2)
+        return rest["probability"].mean()
+
+    assert belief_in_the_truth(gold=gold) > belief_in_the_truth() + 0.05
+
+
+@pytest.mark.parametrize("method", ["mace", "ebcc"])
+def test_the_best_restart_is_kept(method):
+    labels = cf.simulate.crowd(80, 8, 3, per_example=4, quality=0.5).labels
+    fits = [cf.infer(labels, method, restarts=n, max_iter=2) for n in range(1, 7)]
+    objectives = [fit.trace["objective"][-1] for fit in fits]
+    if method == "ebcc":  # MACE's first start, the undistorted vote, leads after few rounds.
+        assert objectives[-1] > objectives[0]
+    assert objectives == sorted(objectives)
 
 
 @every_method

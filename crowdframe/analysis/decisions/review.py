@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.grouped import per_group
-from crowdframe.inference import METHODS, Inference, infer_encoded
+from crowdframe.inference import Inference, MethodLike, infer_encoded, record_of
 from crowdframe.tables.duplicates import (
     first_of_duplicates,
     keep_responses,
@@ -32,16 +32,33 @@ def review_queue(
     *,
     budget: int | None = None,
     gold: Table | None = None,
-    method: str = "auto",
+    method: MethodLike = "auto",
     by: By = None,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """List the ``budget`` examples (by default all) where another label is most likely to matter.
+    """List the examples where another label is most likely to matter.
 
-    The columns are ``example, label, confidence, runner_up, runner_up_probability, n_labels,
-    priority, reason``. ``priority`` runs from 0 to 1 and is highest where ``label`` leads the
-    ``runner_up`` least, both by ``method`` and in the plain vote. Examples with ``gold`` inform the
-    method and are never listed. With ``by``, all groups share the one budget.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    budget : int, optional
+        How many examples to list. By default, all. With ``by``, all groups share it.
+    gold : table, optional
+        Known labels. They inform the method, and their examples are never listed.
+    method : str or function
+        How to infer the labels, as in ``infer``.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int
+        Decides ties.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example, label, confidence, runner_up, runner_up_probability, n_labels, priority,
+        reason``, the most urgent first. ``priority`` runs from 0 to 1. It is highest where
+        ``label`` leads the ``runner_up`` least, both by ``method`` and in the majority vote.
 
     Examples
     --------
@@ -52,14 +69,24 @@ def review_queue(
     """
     if budget is not None:
         check_number("budget", budget, 0, whole=True)
-    check_choice("method", method, METHODS)
     rank = partial(_queue, budget=budget, method=method, seed=seed)
-    queue = per_group(rank, by, {"labels": labels, "gold": gold}, optional="gold")
+    queue = per_group(
+        rank,
+        by,
+        {"labels": labels, "gold": gold},
+        optional="gold",
+        all_columns=record_of(method) is None,
+    )
     return take_rows(queue, np.argsort(-queue["priority"].to_numpy(), kind="stable")[:budget])
 
 
 def _queue(
-    labels: pl.DataFrame, gold: pl.DataFrame | None, *, budget: int | None, method: str, seed: int
+    labels: pl.DataFrame,
+    gold: pl.DataFrame | None,
+    *,
+    budget: int | None,
+    method: MethodLike,
+    seed: int,
 ) -> pl.DataFrame:
     if gold is not None:
         own = positions(gold["example"], dense_codes(labels["example"])[1]) >= 0

@@ -5,26 +5,38 @@ import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe._messages import warn
-from crowdframe._typing import Array, Table
+from crowdframe._typing import Table
 from crowdframe.analysis.scoring.platt import fit_curve
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference
-from crowdframe.inference.engine.decoding import Fitted, floats
-from crowdframe.inference.engine.solve import FittedGroups, split_gold
+from crowdframe.inference.engine.group_tables import split_gold
 from crowdframe.tables.encoding import class_codes, known_gold
-from crowdframe.tables.ids import shared_positions, stable_keys
+from crowdframe.tables.groups import Groups
+from crowdframe.tables.ids import positions, shared_positions
+from crowdframe.tables.results import float_columns
 
-_FOLDS = 5
 _FEW = 20
 
 
 @checks_options
 def calibrate(inference: Inference, gold: Table) -> pl.DataFrame:
-    """Return the consensus with confidences corrected by how often it is right on ``gold``.
+    """Correct the confidences of a consensus by how often it is right on gold examples.
 
-    A few dozen examples will do, if they were drawn at random. Labels, and the order of the
-    confidences, stay as they are. Examples that the method itself was given as ``gold=`` keep
-    confidence 1; to score them as if unknown, it is fitted again without a fifth of them at a time.
+    The labels, and the order of the confidences, do not change.
+
+    Parameters
+    ----------
+    inference : Inference
+        The result of ``infer``. Examples that it was given as ``gold=`` keep confidence 1; they
+        are scored by fits that did not see their gold.
+    gold : table
+        True labels, with the columns ``example, label``. A few dozen are enough, if they were
+        drawn at random.
+
+    Returns
+    -------
+    polars.DataFrame
+        The consensus, with new values in ``confidence``.
 
     Examples
     --------
@@ -41,56 +53,54 @@ def calibrate(inference: Inference, gold: Table) -> pl.DataFrame:
             f"calibrate takes an Inference, not {type(inference).__name__}. "
             "Pass the result of cf.infer(labels), rather than that of cf.aggregate."
         )
-    source = inference._tables
-    if isinstance(source, Fitted):
-        parts, golds = [source], [gold]
-    elif isinstance(source, FittedGroups):
-        parts = source.parts
-        golds = split_gold(gold, source.groups, [part.crowd.example_ids.all for part in parts])
-    else:
+    if not inference._local:
         raise InputError("calibrate needs an inference that was made on this machine.")
+    tables = inference.consensus, inference._held_out, inference.classes
+    if inference.consensus.is_empty():
+        return inference.consensus
+    if not inference._by:
+        results = [_calibrated(*tables, gold)]
+    else:
+        groups = Groups.of(inference.consensus, inference._by)
+        parts = [groups.split(table) for table in tables]
+        golds = split_gold(gold, groups, [part["example"] for part in parts[0]])
+        results = list(map(_calibrated, *parts, golds))
 
-    tables, n_scored = zip(*map(_calibrated, parts, golds), strict=True)
-    if inference.consensus.height and max(n_scored) == 0:
+    corrected, n_scored = zip(*results, strict=True)
+    if max(n_scored) == 0:
         raise InputError("gold has no label for any example that has a response. Add a few dozen.")
-    if inference.consensus.height and min(n_scored) < _FEW:
-        where = " of one group" if len(parts) > 1 else ""
+    if min(n_scored) < _FEW:
+        where = " of one group" if len(results) > 1 else ""
         warn(
             f"Only {min(n_scored)} examples{where} have both gold and a response, so the "
             "confidences are mostly a guess. Give a few dozen."
         )
-    return source.groups.stack(tables) if isinstance(source, FittedGroups) else tables[0]
+    return groups.stack(corrected) if inference._by else corrected[0]
 
 
-def _calibrated(fitted: Fitted, gold: Table) -> tuple[pl.DataFrame, int]:
+def _calibrated(
+    consensus: pl.DataFrame, held_out: pl.DataFrame, classes: pl.DataFrame, gold: Table
+) -> tuple[pl.DataFrame, int]:
     """Correct one group's consensus; also say how many examples could be scored."""
-    crowd, consensus, known = fitted.crowd, fitted.consensus(), known_gold(gold)
-    rows = shared_positions(known["example"], crowd.example_ids.all, "gold", "labels")
+    ids, names, known = consensus["example"], classes["label"], known_gold(gold)
+    rows = shared_positions(known["example"], ids, "gold", "labels")
     truth = np.full(consensus.height, -2)  # -1 is a gold class that the consensus cannot give.
-    truth[rows[rows >= 0]] = class_codes(known["label"], crowd.classes)[rows >= 0]
-    answered = crowd.example_ids.spread(np.ones(crowd.n_examples, bool), False)
-    scored, inferred = (truth > -2) & answered, (crowd.all_gold < 0) & answered
+    truth[rows[rows >= 0]] = class_codes(known["label"], names)[rows >= 0]
+
+    chosen, confidence = class_codes(consensus["label"], names), consensus["confidence"].to_numpy()
+    corrected, confidence = confidence.copy(), confidence.copy()
+    told = positions(held_out["example"], ids)
+    confidence[told] = np.nan
+    inferred = ~np.isnan(confidence)
+    blind = np.flatnonzero(held_out["chosen"].fill_null(False).to_numpy())
+    chosen[told[blind]] = class_codes(held_out["label"], names)[blind]
+    confidence[told[blind]] = held_out["probability"].to_numpy()[blind]
+
+    scored = (truth > -2) & ~np.isnan(confidence)
     if not scored.any():
         return consensus, 0
     if truth[scored].max() < 0:
         raise InputError("gold and the responses share no class. Spell the classes alike in both.")
-
-    classes, confidence = _as_if_unknown(fitted, consensus, np.flatnonzero(scored & ~inferred))
-    curve = fit_curve(confidence[scored], (classes == truth)[scored], confidence[scored | inferred])
-    corrected = consensus["confidence"].to_numpy().copy()
+    curve = fit_curve(confidence[scored], (chosen == truth)[scored], confidence[scored | inferred])
     corrected[inferred] = curve(corrected[inferred])
-    return consensus.with_columns(floats("confidence", corrected)), int(scored.sum())
-
-
-def _as_if_unknown(fitted: Fitted, consensus: pl.DataFrame, told: Array) -> tuple[Array, Array]:
-    """Each example's class and confidence, from a fit that was not told the gold of its row."""
-    crowd = fitted.crowd
-    classes = class_codes(consensus["label"], crowd.classes)
-    confidence = consensus["confidence"].to_numpy().copy()
-    told = told[np.argsort(stable_keys(consensus["example"].gather(told), fitted.run.seed))]
-    for fold in range(min(_FOLDS, len(told))):
-        hidden = told[fold::_FOLDS]
-        blind = Fitted.of(fitted.model, crowd.without_gold(hidden), fitted.run.seed).consensus()
-        classes[hidden] = class_codes(blind["label"].gather(hidden), crowd.classes)
-        confidence[hidden] = blind["confidence"].to_numpy()[hidden]
-    return classes, confidence
+    return consensus.with_columns(float_columns(confidence=corrected)), int(scored.sum())

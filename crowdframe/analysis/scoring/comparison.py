@@ -1,21 +1,27 @@
 """Which method does best on these labels."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
 import polars as pl
 from numba.core.event import install_timer
 
-from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._checks import check_number, checks_options
 from crowdframe._messages import warn
 from crowdframe._typing import By, Table
 from crowdframe.analysis.grouped import per_group
 from crowdframe.analysis.scoring.evaluation import check_positive, score
 from crowdframe.errors import InputError
-from crowdframe.inference import METHODS, Inference, infer_encoded
-from crowdframe.inference.registry import TWO_CLASS
+from crowdframe.inference import (
+    Inference,
+    MethodLike,
+    MethodsLike,
+    infer_encoded,
+    named_methods,
+    record_of,
+)
+from crowdframe.inference.registry import RECORDS
 from crowdframe.progress import progress_bar
 from crowdframe.tables.encoding import Crowd, encode
 from crowdframe.tables.results import float_columns
@@ -26,17 +32,38 @@ from crowdframe.tables.schemas import labels_table
 def compare(
     labels: Table,
     gold: Table,
-    methods: str | Iterable[str] | None = None,
+    methods: MethodsLike | None = None,
     *,
     positive: object = None,
     by: By = None,
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Run methods at their defaults and score each against gold, which none of them sees.
+    """Run several methods and score each against gold, which none of them sees.
 
-    A row holds ``method``, the columns of ``evaluate``, and the ``seconds`` that the method took
-    once compiled. ``methods`` defaults to all that fit the number of classes.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    gold : table
+        The true labels, with the columns ``example, label``.
+    methods : str, function, list or mapping, optional
+        Names in ``METHODS`` or your own functions, or a mapping from display names to those. By
+        default, all built-in methods that fit the number of classes.
+    positive : label, optional
+        The positive class of two, as in ``evaluate``.
+    by : str or list of str, optional
+        Columns whose groups are fitted and scored separately.
+    seed : int
+        Decides ties and random starts.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per method: ``method``, the columns of ``evaluate``, and the ``seconds`` that the
+        method took, without compiling.
 
     Examples
     --------
@@ -49,35 +76,32 @@ def compare(
     check_number("seed", seed, whole=True)
     if positive is not None:
         check_positive(positive, labels_table(labels), gold)
-    names = None if methods is None else method_names(methods)
-    run = partial(_compare, methods=names, positive=positive, seed=seed, progress=progress)
-    return per_group(run, by, {"labels": labels, "gold": gold})
-
-
-def method_names(methods: str | Iterable[str]) -> list[str]:
-    """Check that these are methods, and list each once."""
-    names = [methods] if isinstance(methods, str) or not np.iterable(methods) else list(methods)
-    if not names:
-        raise InputError("methods is empty. Name at least one, or leave it out to run them all.")
-    for name in names:
-        check_choice("methods", name, METHODS)
-    return list(dict.fromkeys(names))
+    named = None if methods is None else named_methods(methods)
+    run = partial(_compare, methods=named, positive=positive, seed=seed, progress=progress)
+    return per_group(
+        run,
+        by,
+        {"labels": labels, "gold": gold},
+        all_columns=not all(map(record_of, (named or {}).values())),
+    )
 
 
 def _compare(
     labels: pl.DataFrame,
     gold: pl.DataFrame,
     *,
-    methods: Sequence[str] | None,
+    methods: Mapping[str, MethodLike] | None,
     positive: object,
     seed: int,
     progress: bool | None,
 ) -> pl.DataFrame:
     crowd = encode(labels)
-    fitting = [name for name in METHODS if crowd.n_classes <= 2 or name not in TWO_CLASS]
+    fitting = {
+        k: k for k, record in RECORDS.items() if crowd.n_classes <= 2 or not record.two_class
+    }
     rows = []
     with progress_bar("compare", len(methods or fitting), progress) as advance:
-        for method in methods or fitting:
+        for name, method in (methods or fitting).items():
             try:
                 fit, seconds = _timed(crowd, method, seed)
             except InputError as error:  # Such as too many classes for its memory.
@@ -86,13 +110,16 @@ def _compare(
                 warn(f"{method} was left out. {error}")
             else:
                 scores = score(fit.consensus, gold, fit.probabilities, positive=positive)
-                name = pl.Series("method", [method])
-                rows.append(pl.DataFrame([name, *scores, *float_columns(seconds=seconds)]))
+                rows.append(
+                    pl.DataFrame(
+                        [pl.Series("method", [name]), *scores, *float_columns(seconds=seconds)]
+                    )
+                )
             advance()
     return pl.concat(rows)
 
 
-def _timed(crowd: Crowd, method: str, seed: int) -> tuple[Inference, float]:
+def _timed(crowd: Crowd, method: MethodLike, seed: int) -> tuple[Inference, float]:
     """Fit a method, and count the seconds to its consensus less those spent compiling."""
     compiling: list[float] = []
     start = time.perf_counter()

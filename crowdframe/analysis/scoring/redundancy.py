@@ -1,19 +1,16 @@
 """How accuracy grows with the responses that each example gets."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
 from crowdframe._typing import Table
-from crowdframe.analysis.scoring.comparison import method_names
 from crowdframe.analysis.scoring.evaluation import Scored
-from crowdframe.inference import infer_encoded
+from crowdframe.inference import MethodsLike, infer_encoded, named_methods
 from crowdframe.tables.datasets.sampling import sample_labels
 from crowdframe.tables.encoding import encode, known_gold
 from crowdframe.tables.ids import dense_codes, shared_positions
 from crowdframe.tables.randomness import random_order
-from crowdframe.tables.schemas import labels_table
+from crowdframe.tables.schemas import as_labels
 
 _MOST_RESPONSES = 500_000
 _MOST_STEPS = 8
@@ -21,11 +18,11 @@ _SCHEMA = pl.Schema({"method": pl.String, "responses": pl.Int64, "accuracy": pl.
 
 
 def accuracy_by_redundancy(
-    labels: Table, gold: Table, methods: str | Iterable[str], seed: int
+    labels: Table, gold: Table, methods: MethodsLike, seed: int
 ) -> tuple[pl.DataFrame, float]:
     """Score methods on random draws of responses; also return the share of the examples used."""
-    names, known = method_names(methods), known_gold(gold)
-    responses = labels_table(labels).drop_nulls("label")
+    named, known = named_methods(methods), known_gold(gold)
+    responses = as_labels(labels).drop_nulls("label")
     codes, examples = dense_codes(responses["example"])
     sizes = np.bincount(codes, minlength=len(examples))
     rows = shared_positions(known["example"], examples, "gold", "labels")
@@ -45,8 +42,8 @@ def accuracy_by_redundancy(
     points = []
     for step in steps.tolist():
         draws = [encode(sample_labels(responses, step, seed=seed + i)) for i in range(n_draws)]
-        for name in names:
-            fits = (infer_encoded(crowd, name, seed=seed) for crowd in draws)
+        for name, method in named.items():
+            fits = (infer_encoded(crowd, method, seed=seed) for crowd in draws)
             scores = [Scored.of(fit.consensus, known).right.mean() for fit in fits]
             points.append((name, step, float(np.mean(scores))))
     return pl.DataFrame(points, _SCHEMA, orient="row"), float(used.mean()) if len(used) else 1.0

@@ -1,41 +1,38 @@
-"""Blocks of examples, and the run that sums a step over them.
+"""Blocks of examples, and the run that applies a step to each of them.
 
-A method is written once, as steps that take a block and return statistics that add up. Threads
-run the steps here; ``crowdframe.distributed`` runs the same steps on a cluster.
+A method is written once, as steps: module-level functions that take one block. Threads run them
+(``local.py``), and so does a cluster (``crowdframe.distributed``). A step is called in three ways:
+
+- ``sum`` adds up what the step returns, such as counts per worker;
+- ``map`` keeps what it returns beside each block, as a ``PerBlock`` value, such as a posterior;
+- ``PerBlock.update`` lets the step change that value in place, and adds up what it returns.
+
+Only ``update`` may change anything, because a cluster repeats steps after it loses a worker.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import pairwise
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from crowdframe._threads import map_in_order
 from crowdframe._typing import Array
 from crowdframe.errors import InputError
-from crowdframe.inference.engine.memory import memory_limit
-from crowdframe.tables.encoding import Crowd, History
+from crowdframe.tables.encoding import History
 
-_Arguments = ParamSpec("_Arguments")
-_Statistics = TypeVar("_Statistics")
+_P = ParamSpec("_P")
+_Value = TypeVar("_Value", covariant=True)
+_Result = TypeVar("_Result")
 
-RESPONSES = "responses"
-_RESPONSES_PER_BLOCK = 1 << 17
-_MOST_BLOCKS = 64
 _ALWAYS_FITS = 2**27
-
-
-class Largest(float):
-    """A statistic whose total over blocks is its maximum."""
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some examples with all their responses. Steps keep what belongs to them in ``state``."""
+    """Some examples with all their responses, laid out as ``crowdframe.kernels`` describes."""
 
     offsets: Array
     workers: Array
@@ -44,7 +41,6 @@ class Block:
     examples: pl.Series
     n_workers: int
     n_classes: int
-    state: dict[str, Any] = field(default_factory=dict)
 
     @property
     def n_examples(self) -> int:
@@ -52,20 +48,24 @@ class Block:
 
     @property
     def responses(self) -> tuple[Array, Array, Array]:
-        """The first three arguments of most kernels, or those that a step put in their place."""
-        return self.state.get(RESPONSES) or (self.offsets, self.workers, self.labels)
+        """The first three arguments of most kernels."""
+        return self.offsets, self.workers, self.labels
 
 
 @dataclass(kw_only=True)
 class Run(ABC):
-    """What a method may know of the whole crowd, and its way to the blocks."""
+    """What a method may know about the whole crowd, and its access to the blocks."""
 
+    blocks: list[Any]
+    """The blocks, or on a cluster their futures."""
     n_examples: int
     n_responses: int
     worker_ids: pl.Series
     classes: pl.Series
     history: History | None
     seed: int
+    is_group: bool = False
+    """Whether this is one group of ``by=``, which may lack classes that others have."""
 
     @property
     def n_workers(self) -> int:
@@ -73,7 +73,7 @@ class Run(ABC):
 
     @property
     def n_classes(self) -> int:
-        """At least 1, so that an empty table needs no path of its own."""
+        """At least 1, so that an empty table needs no special case."""
         return max(len(self.classes), 1)
 
     @cached_property
@@ -91,19 +91,39 @@ class Run(ABC):
             np.bincount(past.workers, past.counts * ~was_right, self.n_workers),
         )
 
-    @abstractmethod
     def sum(
-        self,
-        step: Callable[Concatenate[Block, _Arguments], _Statistics],
-        /,
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Statistics:
-        """Run ``step(block, *args)`` on every block and add up the results, in order."""
+        self, step: Callable[Concatenate[Block, _P], _Result], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _Result:
+        """Add up ``step(block, *args)`` over the blocks, in order."""
+        return self.sum_calls(partial(_call, step, args, kwargs))
+
+    def map(
+        self, step: Callable[Concatenate[Block, _P], _Result], *args: _P.args, **kwargs: _P.kwargs
+    ) -> "PerBlock[_Result]":
+        """Keep ``step(block, *args)`` beside each block."""
+        return PerBlock(self, self.map_calls(partial(_call, step, args, kwargs)))
+
+    def on(self, blocks: "PerBlock[Block]") -> Self:
+        """The same run on altered blocks, which must hold the same examples."""
+        altered = replace(self, blocks=blocks.parts)
+        altered.n_responses = int(altered.n_labels.sum())
+        return altered
+
+    @abstractmethod
+    def sum_calls(self, call: Callable[..., _Result], *parts: list[Any]) -> _Result:
+        """Add up ``call(block, *its parts)``."""
+
+    @abstractmethod
+    def map_calls(self, call: Callable[..., Any], *parts: list[Any]) -> list[Any]:
+        """List ``call(block, *its parts)``, leaving each result where its block is."""
+
+    @abstractmethod
+    def update_calls(self, call: Callable[..., _Result], parts: list[Any]) -> _Result:
+        """As ``sum_calls``, for a call that changes its part."""
 
     @abstractmethod
     def memory_needed(self, floats_per_example: float, floats_per_worker: float) -> float:
-        """The bytes that one process needs for this state an example and statistics a worker."""
+        """The bytes that one process needs for values and statistics of these sizes."""
 
     @abstractmethod
     def memory_limit(self) -> float:
@@ -114,7 +134,7 @@ class Run(ABC):
         return needed <= _ALWAYS_FITS or needed <= self.memory_limit()
 
     def require_room(self, name: str, floats_per_example: float, floats_per_worker: float) -> None:
-        """Refuse a method that cannot fit, before it allocates; name its size and some that can."""
+        """Refuse a method that would run out of memory, before it allocates."""
         if not self.has_room(floats_per_example, floats_per_worker):
             needed = self.memory_needed(floats_per_example, floats_per_worker)
             raise InputError(
@@ -124,87 +144,53 @@ class Run(ABC):
             )
 
 
-@dataclass(kw_only=True)
-class LocalRun(Run):
-    """A run on this machine's threads."""
+@dataclass(frozen=True)
+class PerBlock(Generic[_Value]):
+    """One value per block, kept where the block is. Steps take it after the block."""
 
-    blocks: list[Block]
-
-    @classmethod
-    def of(cls, crowd: Crowd, seed: int) -> "LocalRun":
-        return cls(
-            n_examples=crowd.n_examples,
-            n_responses=len(crowd.labels),
-            worker_ids=crowd.worker_ids.coded,
-            classes=crowd.classes,
-            history=crowd.history,
-            seed=seed,
-            blocks=_cut(crowd),
-        )
+    run: Run
+    parts: list[Any]
 
     def sum(
         self,
-        step: Callable[Concatenate[Block, _Arguments], _Statistics],
-        /,
-        *args: _Arguments.args,
-        **kwargs: _Arguments.kwargs,
-    ) -> _Statistics:
-        return add_up(map_in_order(lambda block: step(block, *args, **kwargs), self.blocks))
+        step: Callable[Concatenate[Block, _Value, _P], _Result],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> _Result:
+        """Add up ``step(block, value, *args)``."""
+        return self.run.sum_calls(partial(_call, step, args, kwargs), self.parts)
 
-    def memory_needed(self, floats_per_example: float, floats_per_worker: float) -> float:
-        # Parameters and their temporaries, and the statistics of the blocks in flight.
-        copies = 4 + min(len(self.blocks), 4)
-        return 8.0 * (
-            self.n_examples * floats_per_example + self.n_workers * floats_per_worker * copies
-        )
+    def map(
+        self,
+        step: Callable[Concatenate[Block, _Value, _P], _Result],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> "PerBlock[_Result]":
+        """Keep ``step(block, value, *args)`` as a new value."""
+        call = partial(_call, step, args, kwargs)
+        return PerBlock(self.run, self.run.map_calls(call, self.parts))
 
-    def memory_limit(self) -> float:
-        return memory_limit()
+    def update(
+        self,
+        step: Callable[Concatenate[Block, _Value, _P], _Result],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> _Result:
+        """Add up ``step(block, value, *args)``, which changes the value in place."""
+        return self.run.update_calls(partial(_call, step, args, kwargs), self.parts)
+
+    def zip(self, other: "PerBlock[_Result]") -> "PerBlock[tuple[_Value, _Result]]":
+        """Pair two values, for a step that reads both."""
+        return PerBlock(self.run, self.run.map_calls(_pair, self.parts, other.parts))
 
 
-def add_up(results: Iterable[_Statistics]) -> _Statistics:
-    """Add statistics: numbers, arrays, ``Largest``, None, and tuples of those."""
-    remaining = iter(results)
-    total = next(remaining)
-    for result in remaining:
-        total = _add(total, result)
-    return total
+def _call(step: Callable[..., Any], args: Any, kwargs: Any, *block_and_values: Any) -> Any:
+    return step(*block_and_values, *args, **kwargs)
 
 
-def _add(first: Any, second: Any) -> Any:
-    if isinstance(first, tuple):
-        sums = map(_add, first, second)
-        return first._make(sums) if hasattr(first, "_make") else tuple(sums)
-    if isinstance(first, Largest):
-        return max(first, second)
-    return None if first is None else first + second
+def _pair(_: Block, first: Any, second: Any) -> tuple[Any, Any]:
+    return first, second
 
 
 def _count_labels(block: Block) -> Array:
     return np.bincount(block.workers, minlength=block.n_workers)
-
-
-def _cut(crowd: Crowd) -> list[Block]:
-    """Cut by the data alone, never by the threads, so that sums round alike on every machine."""
-    n_responses, n_classes = len(crowd.labels), max(crowd.n_classes, 1)
-    # Each block returns its own worker statistics, which must not outweigh its responses.
-    size = max(_RESPONSES_PER_BLOCK, 8 * crowd.n_workers * min(n_classes, 8) ** 2)
-    wanted = min(max(n_responses // size, 1 + (n_responses >= _RESPONSES_PER_BLOCK)), _MOST_BLOCKS)
-    n_blocks = 1 << (wanted.bit_length() - 1)
-    marks = (np.arange(1, n_blocks) * n_responses // n_blocks).astype(np.uint32)
-    bounds = [0, *np.searchsorted(crowd.offsets, marks).tolist(), crowd.n_examples]
-    gold, blocks = crowd.gold, []
-    for first, last in pairwise(bounds):
-        start, stop = crowd.offsets[first], crowd.offsets[last]
-        blocks.append(
-            Block(
-                crowd.offsets[first : last + 1] - start,
-                crowd.workers[start:stop],
-                crowd.labels[start:stop],
-                gold[first:last],
-                crowd.example_ids.coded[first:last],
-                crowd.n_workers,
-                n_classes,
-            )
-        )
-    return blocks

@@ -1,14 +1,12 @@
 """AWMV: Zhang, Sheng and Wu, adaptive weighted majority voting for biased labelling."""
 
-from functools import partial
-
 import numpy as np
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import By, Table
 from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.parts.frequencies import Curve, Cut, fit_threshold
 from crowdframe.inference.result import Inference
 
@@ -24,9 +22,27 @@ def awmv(
 ) -> Inference:
     """Vote with more weight on positive responses, the more the crowd under-reports them.
 
-    The bias follows from the result's ``threshold``, found on the curve ``frequencies``; at 0.5
-    there is none. A tie goes to the negative class. ``positive`` defaults to 1 or True, else to the
-    class with fewer responses. The probabilities are scores that sum to 1, not a posterior.
+    For two classes. The crowd's bias follows from a threshold on the share of positive responses;
+    at 0.5 there is none. A tie goes to the negative class.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    positive : label, optional
+        The positive class. By default 1 or True, or else the class with fewer responses.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        With ``threshold``, and ``frequencies``, the curve on which it was found. Its probabilities
+        are scores that sum to 1, not a posterior.
 
     Examples
     --------
@@ -35,11 +51,11 @@ def awmv(
     >>> cf.evaluate(awmv(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    return solve("awmv", partial(_fit, positive=positive), labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, positive: object) -> Estimates:
-    return fit_threshold(run, "awmv", positive, _find)
+    return fit_threshold(run, positive, _find)
 
 
 def _find(curve: Curve) -> Cut:
@@ -75,3 +91,6 @@ def _vertex(curve: Curve, first: int, second: int) -> float:
         np.vander(curve.shares[between], 3), curve.sizes[between]
     )
     return round(-linear / (2 * square), 12) if abs(square) > 1e-9 else np.nan
+
+
+METHOD = Method(awmv, _fit, two_class=True, on_cluster=False)

@@ -6,16 +6,15 @@ import numpy as np
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.inference.engine.blocks import Block, Largest, Run
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
-    class_totals,
     column_sums,
-    start_at_votes,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import bwa as kernels
 
@@ -32,10 +31,31 @@ def bwa(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Average the responses, each class against the rest, weighing workers by their precision.
+    """Average the responses, each class against the rest, weighting workers by their precision.
 
-    A worker's prior is worth ``prior_strength`` responses at the crowd's own error rate. The
-    probabilities are the averages, scaled to sum to 1: scores, not a posterior.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    prior_strength : float
+        How many responses at the crowd's own error rate a worker's prior is worth.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its probabilities are the averages, scaled to sum to 1: scores, not a posterior.
 
     Examples
     --------
@@ -44,40 +64,43 @@ def bwa(
     >>> cf.evaluate(bwa(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("prior_strength", prior_strength, 0, open_low=True)
-    fit = partial(_fit, strength=prior_strength, loop=Loop(max_iter, tol, progress))
-    return solve("bwa", fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
-def _fit(run: Run, strength: float, loop: Loop) -> Estimates:
+def _fit(run: Run, prior_strength: float, loop: Loop) -> Estimates:
     run.require_room("bwa", run.n_classes, run.n_classes)
-    run.sum(start_at_votes)
-    errors, totals = run.sum(_statistics)
+    averages = run.map(vote_shares)
+    errors, totals = averages.sum(_statistics)
     # Against the vote shares z, the mean squared error is the mean of z(1 - z).
     error_rate = 4 * (1 - 1 / run.n_classes) * column_sums(errors) / max(run.n_responses, 1)
-    prior_errors = strength * np.maximum(error_rate, 1e-9)  # Full agreement would make it 0.
+    prior_errors = prior_strength * np.maximum(error_rate, 1e-9)  # Full agreement would make it 0.
 
     def next_round() -> tuple[float, None]:
         nonlocal errors, totals
-        weights = (strength + run.n_labels[:, None]) / (prior_errors + errors)
-        change, (errors, totals) = run.sum(_sweep, weights, totals / max(run.n_examples, 1))
+        weights = (prior_strength + run.n_labels[:, None]) / (prior_errors + errors)
+        change, (errors, totals) = averages.update(_sweep, weights, totals / max(run.n_examples, 1))
         return change, None
 
     trace = loop.run("bwa", next_round)
-    run.sum(_normalize)
-    return Estimates(trace)
+    averages.update(_normalize)
+    return Estimates(averages, trace)
 
 
-def _statistics(block: Block) -> tuple[Array, Array]:
+def _statistics(block: Block, averages: Array) -> tuple[Array, Array]:
     errors = np.zeros((block.n_workers, block.n_classes))
-    kernels.squared_errors(*block.responses, block.state[POSTERIOR], errors)
-    return errors, class_totals(block)
+    kernels.squared_errors(*block.responses, averages, errors)
+    return errors, column_sums(averages)
 
 
-def _sweep(block: Block, weights: Array, means: Array) -> tuple[Largest, tuple[Array, Array]]:
-    change = kernels.average(*block.responses, block.gold, weights, means, block.state[POSTERIOR])
-    return Largest(change), _statistics(block)
+def _sweep(
+    block: Block, averages: Array, weights: Array, means: Array
+) -> tuple[Largest, tuple[Array, Array]]:
+    change = kernels.average(*block.responses, block.gold, weights, means, averages)
+    return Largest(change), _statistics(block, averages)
 
 
-def _normalize(block: Block) -> None:
-    block.state[POSTERIOR] /= np.einsum("ik->i", block.state[POSTERIOR])[:, None]
+def _normalize(block: Block, averages: Array) -> None:
+    averages /= np.einsum("ik->i", averages)[:, None]
+
+
+METHOD = Method(bwa, _fit, checks={"prior_strength": partial(check_number, low=0, open_low=True)})

@@ -5,11 +5,14 @@ from functools import partial
 import numpy as np
 
 from crowdframe._checks import check_number, checks_options
-from crowdframe._typing import By, Table
+from crowdframe._typing import Array, By, Table
 from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
+from crowdframe.inference.engine.posterior import (
+    vote_shares,
+)
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.result import Inference
 
@@ -27,11 +30,36 @@ def dawid_skene(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Estimate a confusion matrix for each worker, by EM from the vote shares.
+    """Estimate one confusion matrix per worker, by EM from the vote shares.
 
-    ``smoothing`` is added to every cell of a worker's counts, and twice to the diagonal; 0 gives
-    the paper's method. Past five classes, a row's wrong cells share four times ``smoothing``. The
-    trace's objective is the log-likelihood plus the log of that prior.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    smoothing : float
+        Added to every cell of a worker's counts, and twice to the diagonal; 0 gives the paper's
+        method. With more than five classes, the wrong cells of a row share four times
+        ``smoothing``.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    history : table, optional
+        The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        The trace's objective is the log-likelihood plus the log of the prior that ``smoothing``
+        gives.
 
     Examples
     --------
@@ -40,15 +68,40 @@ def dawid_skene(
     >>> cf.evaluate(dawid_skene(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("smoothing", smoothing, 0)
-    fit = partial(_fit, smoothing=smoothing, loop=Loop(max_iter, tol, progress))
-    return solve("dawid_skene", fit, labels, gold, by, seed, history)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, smoothing: float, loop: Loop) -> Estimates:
     confusions.require_room(run, "dawid_skene")
     pseudo_counts = confusions.smoothing_counts(run, smoothing)
-    trace, _ = confusions.maximize_posterior(
+    return expectation_maximization(
         run, "dawid_skene", loop, pseudo_counts, np.zeros(run.n_classes)
-    )
-    return Estimates(trace)
+    )[0]
+
+
+def expectation_maximization(
+    run: Run, name: str, loop: Loop, pseudo_counts: Array, class_counts: Array
+) -> tuple[Estimates, Array]:
+    """Run EM with these priors; also return the last matrices, ``[worker, label, true class]``."""
+    posterior = run.map(vote_shares)
+    expected = posterior.sum(confusions.tally)
+    pseudo_counts = confusions.with_history(run, pseudo_counts)
+    matrices = expected.counts
+
+    def next_round() -> tuple[float, float]:
+        nonlocal expected, matrices
+        # M-step: the class shares and each worker's matrix are the expected counts, normalised.
+        shares = confusions.floored(expected.totals + class_counts)
+        shares /= shares.sum()
+        matrices = confusions.floored(confusions.normalized(expected.counts + pseudo_counts))
+        # E-step: P(class | responses) is proportional to shares[class] times the product of
+        # matrices[worker, label, class] over the responses. The same pass counts for the M-step.
+        expected = confusions.e_step(posterior, shares, matrices)
+        log_prior = (pseudo_counts * np.log(matrices)).sum() + class_counts @ np.log(shares)
+        return expected.change, expected.log_likelihood + log_prior
+
+    trace = loop.run(name, next_round)
+    return Estimates(posterior, trace), matrices
+
+
+METHOD = Method(dawid_skene, _fit, checks={"smoothing": partial(check_number, low=0)})

@@ -6,14 +6,11 @@ import numpy as np
 import polars as pl
 
 from crowdframe._checks import check_number, checks_options
-from crowdframe._typing import By, Table
+from crowdframe._typing import Array, By, Table
 from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
-)
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.parts.restarts import best_of, split_at_random
 from crowdframe.inference.parts.variational import dirichlet_terms
@@ -35,10 +32,35 @@ def ebcc(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Fit IBCC with ``subtypes`` hidden kinds of each class, for workers who err together.
+    """Fit IBCC with hidden subtypes of each class, for workers who err together.
 
-    The vote shares are split over the subtypes at random, ``restarts`` times; the fit with the
-    highest evidence bound, which is the trace's objective, is kept.
+    Each start splits the vote shares over the subtypes at random.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    subtypes : int
+        The number of subtypes per class.
+    restarts : int
+        The number of starts. The fit with the highest evidence bound is kept.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        The trace's objective is the evidence bound.
 
     Examples
     --------
@@ -47,10 +69,7 @@ def ebcc(
     >>> cf.evaluate(ebcc(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("subtypes", subtypes, 1, whole=True)
-    check_number("restarts", restarts, 1, whole=True)
-    fit = partial(_fit, subtypes=subtypes, restarts=restarts, loop=Loop(max_iter, tol, progress))
-    return solve("ebcc", fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
@@ -59,7 +78,8 @@ def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
     row_prior = np.where(np.eye(n_classes), _PRIOR_RIGHT, _PRIOR_WRONG).repeat(subtypes, axis=1)
 
     def fit_once(restart: int) -> Estimates:
-        counted = run.sum(_start, run.classes, run.seed, restart, subtypes)
+        posterior = run.map(_start, run.classes, run.seed, restart, subtypes)
+        counted = posterior.sum(confusions.tally)
         # A class that nobody gave still needs a proper prior.
         class_prior = np.maximum(counted.totals.reshape(n_classes, -1).sum(axis=1), _PRIOR_SUBTYPE)
 
@@ -69,23 +89,22 @@ def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
             shares, share_cost = dirichlet_terms(totals.sum(axis=1), class_prior, axis=0)
             mix, mix_cost = dirichlet_terms(totals, np.full(subtypes, _PRIOR_SUBTYPE), axis=1)
             likelihood, worker_cost = dirichlet_terms(counted.counts, row_prior, axis=1)
-            counted = confusions.e_step(run, (shares[:, None] * mix).ravel(), likelihood)
+            counted = confusions.e_step(posterior, (shares[:, None] * mix).ravel(), likelihood)
             return counted.change, counted.log_likelihood - share_cost - mix_cost - worker_cost
 
         trace = loop.run("ebcc", next_round)
-        run.sum(_merge_subtypes)
-        return Estimates(trace)
+        return Estimates(posterior.map(confusions.merged_subtypes), trace)
 
-    return best_of(run, restarts, fit_once)
+    return best_of(restarts, fit_once)
 
 
-def _start(
-    block: Block, classes: pl.Series, seed: int, restart: int, subtypes: int
-) -> confusions.Tally:
+def _start(block: Block, classes: pl.Series, seed: int, restart: int, subtypes: int) -> Array:
     split = split_at_random(block, classes, seed, restart, subtypes)
-    block.state[POSTERIOR] = split.reshape(block.n_examples, block.n_classes * subtypes)
-    return confusions.tally(block)
+    return split.reshape(block.n_examples, block.n_classes * subtypes)
 
 
-def _merge_subtypes(block: Block) -> None:
-    block.state[POSTERIOR] = confusions.merged_subtypes(block)
+METHOD = Method(
+    ebcc,
+    _fit,
+    checks=dict.fromkeys(("subtypes", "restarts"), partial(check_number, low=1, whole=True)),
+)

@@ -9,15 +9,16 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._messages import listing, warn
 from crowdframe._typing import Array, By, Table
 from crowdframe.errors import InputError
-from crowdframe.inference.engine.blocks import Block, Largest, Run
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
     Rule,
     column_sums,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models.confusion import sweep_leaving_own_out
@@ -42,11 +43,36 @@ def gal_dawid_skene(
 ) -> Inference:
     """Run Dawid-Skene, judging each worker against posteriors that leave out their own answers.
 
-    ``costs`` is a table ``true_label, label, cost``; a pair that it omits costs 0 if the two are
-    equal and 1 otherwise. The consensus label is the one of least expected cost, which need not
-    be the likeliest. A worker's ``quality`` is the share of the cost of knowing nothing that their
-    answers save: 0 for a spammer, and 1 for a worker who is always right or always inverts.
-    Few rounds are best: each makes the workers look less informative than the last.
+    Few rounds are best, because each makes the workers look less informative than the last.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    costs : table, optional
+        With the columns ``true_label, label, cost``. A pair that it omits costs 0 if the two are
+        equal, and 1 otherwise. The label of least expected cost is chosen, which need not be the
+        likeliest.
+    smoothing : float
+        As in ``dawid_skene``.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have a ``quality``: the share of the cost of knowing nothing that their answers
+        save. It is 0 for a spammer, and 1 for a worker who is always right or always inverts.
 
     Examples
     --------
@@ -55,12 +81,7 @@ def gal_dawid_skene(
     >>> cf.evaluate(gal_dawid_skene(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("smoothing", smoothing, 0)
-    checked = None if costs is None else _costs_table(costs)
-    fit = partial(
-        _fit, costs=checked, smoothing=smoothing, loop=Loop(max_iter, tol, progress), strict=not by
-    )
-    return solve("gal_dawid_skene", fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _costs_table(costs: Table) -> pl.DataFrame:
@@ -78,42 +99,46 @@ def _costs_table(costs: Table) -> pl.DataFrame:
     return frame
 
 
-def _cost_matrix(run: Run, costs: pl.DataFrame | None, strict: bool) -> Array:
+def _cost_matrix(run: Run, table: Table | None) -> Array:
     matrix = 1.0 - np.eye(run.n_classes)
-    if costs is not None:
+    if table is not None:
+        costs = _costs_table(table)
         rows, columns = (class_codes(costs[name], run.classes) for name in ("true_label", "label"))
         usable = (rows >= 0) & (columns >= 0)
-        if strict and run.n_responses and not usable.all():
-            strangers = {*costs["true_label"].filter(rows < 0), *costs["label"].filter(columns < 0)}
+        if not run.is_group and run.n_responses and not usable.all():
+            unknown = {*costs["true_label"].filter(rows < 0), *costs["label"].filter(columns < 0)}
             warn(
-                f"costs names {listing(sorted(strangers, key=str))}, but the classes are "
+                f"costs names {listing(sorted(unknown, key=str))}, but the classes are "
                 f"{listing(run.classes)}. Those rows of costs were not used."
             )
         matrix[rows[usable], columns[usable]] = costs["cost"].to_numpy()[usable]
     return matrix
 
 
-def _fit(
-    run: Run, costs: pl.DataFrame | None, smoothing: float, loop: Loop, strict: bool
-) -> Estimates:
+def _fit(run: Run, costs: Table | None, smoothing: float, loop: Loop) -> Estimates:
     confusions.require_room(run, "gal_dawid_skene")
-    matrix = _cost_matrix(run, costs, strict)
+    matrix = _cost_matrix(run, costs)
     pseudo_counts = confusions.smoothing_counts(run, smoothing)
-    counted = run.sum(confusions.tally_votes)
+    posterior = run.map(vote_shares)
+    counted = posterior.sum(confusions.tally)
 
     def next_round() -> tuple[float, None]:
         nonlocal counted
         likelihood = confusions.floored(confusions.normalized(counted.counts + pseudo_counts))
-        counted = run.sum(_sweep, np.log(confusions.floored(counted.totals)), np.log(likelihood))
+        counted = posterior.update(
+            _sweep, np.log(confusions.floored(counted.totals)), np.log(likelihood)
+        )
         return counted.change, None
 
     trace = loop.run("gal_dawid_skene", next_round)
     rule = Rule() if costs is None else Rule(costs=matrix)
-    return Estimates(trace, {"quality": _quality(counted, matrix)}, rule=rule)
+    return Estimates(posterior, trace, {"quality": _quality(counted, matrix)}, rule=rule)
 
 
-def _sweep(block: Block, log_prior: Array, log_likelihood: Array) -> confusions.Tally:
-    counts, posterior = np.zeros(log_likelihood.shape), block.state[POSTERIOR]
+def _sweep(
+    block: Block, posterior: Array, log_prior: Array, log_likelihood: Array
+) -> confusions.Tally:
+    counts = np.zeros(log_likelihood.shape)
     change = sweep_leaving_own_out(
         *block.responses, block.gold, log_prior, log_likelihood, posterior, counts
     )
@@ -129,3 +154,13 @@ def _quality(counted: confusions.Tally, costs: Array) -> Array:
     expected_cost = np.einsum("wlk,wlk->w", joint @ costs, soft_labels)
     ignorance = shares @ costs @ shares
     return 1.0 - expected_cost / (ignorance if ignorance > 1e-9 else np.nan)
+
+
+METHOD = Method(
+    gal_dawid_skene,
+    _fit,
+    checks={
+        "smoothing": partial(check_number, low=0),
+        "costs": lambda _, costs: costs is None or _costs_table(costs),
+    },
+)

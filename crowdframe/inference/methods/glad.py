@@ -1,19 +1,19 @@
 """GLAD: Whitehill et al. (2009), Whose vote should count more."""
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.inference.engine.blocks import Block, Largest, Run
-from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.decoding import Columns, Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
-    start_at_votes,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import glad as kernels
 
@@ -29,12 +29,35 @@ def glad(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Estimate each worker's ``ability`` and each example's ``difficulty``.
+    """Estimate each worker's ability and each example's difficulty.
 
-    A response is right with the chance sigmoid(ability / difficulty); wrong ones fall evenly on the
-    other classes, which are equally likely beforehand. Ability and -log(difficulty) have
-    Normal(1, 1) priors, and the trace's objective is the log posterior. The labels are best
-    after few rounds; raise ``max_iter`` for abilities and difficulties that have converged.
+    A response is right with probability sigmoid(ability / difficulty). Wrong ones fall evenly on
+    the other classes, and all classes have the same prior. Ability and -log(difficulty) have
+    Normal(1, 1) priors. The labels are best after a few rounds; raise ``max_iter`` for abilities
+    and difficulties that have converged.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have an ``ability`` and its consensus a ``difficulty``. The trace's objective is
+        the log posterior.
 
     Examples
     --------
@@ -43,40 +66,53 @@ def glad(
     >>> cf.evaluate(glad(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    return solve("glad", partial(_fit, loop=Loop(max_iter, tol, progress)), labels, gold, by, seed)
+    return METHOD.infer(**locals())
+
+
+class _Examples(NamedTuple):
+    log_ease: Array
+    posterior: Array
 
 
 def _fit(run: Run, loop: Loop) -> Estimates:
     run.require_room("glad", run.n_classes + 2, 2)
-    run.sum(_start)
+    examples = run.map(_start)
     ability, step = np.ones(run.n_workers), np.zeros(run.n_workers)
     log_prior = np.full(run.n_classes, -np.log(run.n_classes))
 
     def next_round() -> tuple[float, float]:
         nonlocal ability, step
         ability = ability + step
-        slope, curvature, change, objective = run.sum(_sweep, ability, log_prior)
+        slope, curvature, change, objective = examples.update(_sweep, ability, log_prior)
         step = (slope - (ability - 1)) / (curvature + 1)
         return change, objective - 0.5 * ((ability - 1) ** 2).sum()
 
     trace = loop.run("glad", next_round)
-    run.sum(_finish)
-    return Estimates(trace, {"ability": ability}, example_columns=("difficulty",))
+    return Estimates(
+        examples.map(_posterior), trace, {"ability": ability}, examples.map(_difficulty)
+    )
 
 
-def _start(block: Block) -> None:
-    start_at_votes(block)
-    block.state["log_ease"] = np.zeros(block.n_examples)
+def _start(block: Block) -> _Examples:
+    return _Examples(np.zeros(block.n_examples), vote_shares(block))
 
 
-def _sweep(block: Block, ability: Array, log_prior: Array) -> tuple[Array, Array, Largest, float]:
+def _sweep(
+    block: Block, examples: _Examples, ability: Array, log_prior: Array
+) -> tuple[Array, Array, Largest, float]:
     slope, curvature = np.zeros((2, block.n_workers))
-    examples = block.state["log_ease"], block.state[POSTERIOR]
     change, objective = kernels.sweep(
         *block.responses, block.gold, ability, log_prior, *examples, slope, curvature
     )
     return slope, curvature, Largest(change), objective
 
 
-def _finish(block: Block) -> None:
-    block.state["difficulty"] = np.exp(-block.state["log_ease"])
+def _posterior(_: Block, examples: _Examples) -> Array:
+    return examples.posterior
+
+
+def _difficulty(_: Block, examples: _Examples) -> Columns:
+    return {"difficulty": np.exp(-examples.log_ease)}
+
+
+METHOD = Method(glad, _fit)

@@ -9,7 +9,10 @@ from crowdframe._typing import By, Table
 from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
+from crowdframe.inference.engine.posterior import (
+    vote_shares,
+)
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.parts.variational import dirichlet_terms
 from crowdframe.inference.result import Inference
@@ -31,8 +34,33 @@ def ibcc(
 ) -> Inference:
     """Fit Dawid and Skene's model by variational Bayes.
 
-    Each row of a confusion matrix has a Dirichlet prior of ``prior_right`` on the diagonal and
-    ``prior_wrong`` off it. The trace's objective is the evidence bound.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    prior_right : float
+        The Dirichlet prior on the diagonal of a confusion matrix.
+    prior_wrong : float
+        The Dirichlet prior on its other cells.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    history : table, optional
+        The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        The trace's objective is the evidence bound.
 
     Examples
     --------
@@ -41,22 +69,31 @@ def ibcc(
     >>> cf.evaluate(ibcc(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("prior_right", prior_right, 0, open_low=True)
-    check_number("prior_wrong", prior_wrong, 0, open_low=True)
-    fit = partial(_fit, right=prior_right, wrong=prior_wrong, loop=Loop(max_iter, tol, progress))
-    return solve("ibcc", fit, labels, gold, by, seed, history)
+    return METHOD.infer(**locals())
 
 
-def _fit(run: Run, right: float, wrong: float, loop: Loop) -> Estimates:
+def _fit(run: Run, prior_right: float, prior_wrong: float, loop: Loop) -> Estimates:
     confusions.require_room(run, "ibcc")
-    counted = run.sum(confusions.tally_votes)
-    prior = confusions.with_history(run, np.where(np.eye(run.n_classes), float(right), wrong))
+    posterior = run.map(vote_shares)
+    counted = posterior.sum(confusions.tally)
+    prior = confusions.with_history(
+        run, np.where(np.eye(run.n_classes), float(prior_right), prior_wrong)
+    )
 
     def next_round() -> tuple[float, float]:
         nonlocal counted
         shares, share_cost = dirichlet_terms(counted.totals, np.ones(run.n_classes), axis=0)
         likelihood, worker_cost = dirichlet_terms(counted.counts, prior, axis=1)
-        counted = confusions.e_step(run, shares, likelihood)
+        counted = confusions.e_step(posterior, shares, likelihood)
         return counted.change, counted.log_likelihood - share_cost - worker_cost
 
-    return Estimates(loop.run("ibcc", next_round))
+    return Estimates(posterior, loop.run("ibcc", next_round))
+
+
+METHOD = Method(
+    ibcc,
+    _fit,
+    checks=dict.fromkeys(
+        ("prior_right", "prior_wrong"), partial(check_number, low=0, open_low=True)
+    ),
+)

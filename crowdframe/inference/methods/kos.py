@@ -1,20 +1,20 @@
 """KOS: Karger, Oh and Shah (2011), Iterative learning for reliable crowdsourcing systems."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdframe._checks import check_choice, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.inference.engine.blocks import Block, Largest, Run
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
-    start_at_votes,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
-from crowdframe.inference.parts.two_class import require_two_classes
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import kos as kernels
 from crowdframe.tables.ids import stable_keys
@@ -32,12 +32,33 @@ def kos(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Pass messages between examples and workers, on two classes.
+    """Pass messages between examples and workers, for two classes.
 
-    The paper sums messages, which lets the busiest workers take over where workloads are uneven.
-    By default they are averaged instead, and start at 1; ``normalize=False`` is the paper's method.
-    The probabilities are scores that sum to 1, not a posterior. ``reliability`` is a worker's mean
-    message, relative to the others': negative for one who tends to invert.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    normalize : bool
+        Whether to average the messages, and start them at 1. False sums them as the paper does,
+        which lets the busiest workers dominate where workloads are uneven.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have a ``reliability``: their mean message relative to the others', negative for
+        a worker who tends to invert. Its probabilities are scores that sum to 1, not a posterior.
 
     Examples
     --------
@@ -46,16 +67,20 @@ def kos(
     >>> cf.evaluate(kos(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_choice("normalize", normalize, (True, False))
-    fit = partial(_fit, normalize=normalize, loop=Loop(max_iter, tol, progress))
-    return solve("kos", fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
+
+
+class _State(NamedTuple):
+    messages: Array
+    scores: Array
 
 
 def _fit(run: Run, normalize: bool, loop: Loop) -> Estimates:
-    require_two_classes(run, "kos")
     ones = np.ones(run.n_workers)
-    run.sum(_start, None if normalize else stable_keys(run.worker_ids, run.seed + 1), run.seed)
-    sums, _, squares = run.sum(_sweep, 0 * ones, ones, normalize)
+    state = run.map(
+        _start, None if normalize else stable_keys(run.worker_ids, run.seed + 1), run.seed
+    )
+    sums, _, squares = state.update(_sweep, 0 * ones, ones, normalize)
     share = 1 / np.maximum(run.n_labels - 1, 1) if normalize else ones
 
     def rescaling() -> float:
@@ -63,31 +88,42 @@ def _fit(run: Run, normalize: bool, loop: Loop) -> Estimates:
 
     def next_round() -> tuple[float, None]:
         nonlocal sums, squares
-        sums, change, squares = run.sum(_sweep, sums, share * rescaling(), normalize)
+        sums, change, squares = state.update(_sweep, sums, share * rescaling(), normalize)
         return change, None
 
     trace = loop.run("kos", next_round)
-    if run.n_classes == 1:
-        run.sum(start_at_votes)
-    return Estimates(trace, {"reliability": sums * rescaling() / run.n_labels})
+    scores = state.map(_scores) if run.n_classes == 2 else run.map(vote_shares)
+    return Estimates(scores, trace, {"reliability": sums * rescaling() / run.n_labels})
 
 
-def _start(block: Block, worker_keys: Array | None, seed: int) -> None:
+def _start(block: Block, worker_keys: Array | None, seed: int) -> _State:
     trust = np.ones(len(block.workers))
     if worker_keys is not None:
         kernels.random_trust(
             block.offsets, block.workers, stable_keys(block.examples, seed), worker_keys, trust
         )
     # A sweep reads a worker's message as their sum, 0 at first, less the stored one.
-    block.state["messages"] = np.negative(trust, out=trust)
-    block.state[POSTERIOR] = np.zeros((block.n_examples, 2))
+    return _State(np.negative(trust, out=trust), np.zeros((block.n_examples, 2)))
 
 
 def _sweep(
-    block: Block, received: Array, scale: Array, normalize: bool
+    block: Block, state: _State, received: Array, scale: Array, normalize: bool
 ) -> tuple[Array, Largest, float]:
-    sums, state = np.zeros(block.n_workers), (block.state["messages"], block.state[POSTERIOR])
+    sums = np.zeros(block.n_workers)
     change, squares = kernels.sweep(
         *block.responses, block.gold, received, scale, normalize, *state, sums
     )
     return sums, Largest(change), squares
+
+
+def _scores(_: Block, state: _State) -> Array:
+    return state.scores
+
+
+METHOD = Method(
+    kos,
+    _fit,
+    checks={"normalize": partial(check_choice, choices=(True, False))},
+    two_class=True,
+    on_cluster=False,
+)

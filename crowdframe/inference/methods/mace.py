@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from crowdframe._checks import check_number, checks_options
-from crowdframe._typing import By, Table
+from crowdframe._typing import Array, By, Table
 from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.parts.restarts import best_of, split_at_random
 from crowdframe.inference.parts.variational import dirichlet_terms
@@ -36,8 +36,32 @@ def mace(
 ) -> Inference:
     """Model each worker as knowing the answer, or else drawing from their own guesses.
 
-    ``competence`` is the chance of knowing. Variational Bayes runs from the vote shares and from
-    ``restarts - 1`` random distortions of them; the highest evidence bound is kept.
+    Variational Bayes starts from the vote shares, and then from random distortions of them.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    restarts : int
+        The number of starts. The fit with the highest evidence bound is kept.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have a ``competence``: the probability that they know. The trace's objective is
+        the evidence bound.
 
     Examples
     --------
@@ -46,9 +70,7 @@ def mace(
     >>> cf.evaluate(mace(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("restarts", restarts, 1, whole=True)
-    fit = partial(_fit, restarts=restarts, loop=Loop(max_iter, tol, progress))
-    return solve("mace", fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, restarts: int, loop: Loop) -> Estimates:
@@ -57,7 +79,8 @@ def _fit(run: Run, restarts: int, loop: Loop) -> Estimates:
     even = np.full(n_classes, 1 / n_classes)
 
     def fit_once(restart: int) -> Estimates:
-        counted = run.sum(_start, run.classes, run.seed, restart)
+        posterior = run.map(_start, run.classes, run.seed, restart)
+        counted = posterior.sum(confusions.tally)
         knowing, guessing = np.full((run.n_workers, 1), 0.5), 0.5 * even
         competence = knowing
 
@@ -72,18 +95,20 @@ def _fit(run: Run, restarts: int, loop: Loop) -> Estimates:
             competence = (both[:, 0] + _PRIOR_KNOWING) / (run.n_labels + 2 * _PRIOR_KNOWING)
             knowing, guessing = choice[:, :1], choice[:, 1:] * guess
             likelihood = guessing[:, :, None] + knowing[:, :, None] * np.eye(n_classes)
-            counted = confusions.e_step(run, even, likelihood)
+            counted = confusions.e_step(posterior, even, likelihood)
             return counted.change, counted.log_likelihood - choice_cost - guess_cost
 
         trace = loop.run("mace", next_round)
-        return Estimates(trace, {"competence": competence})
+        return Estimates(posterior, trace, {"competence": competence})
 
-    return best_of(run, restarts, fit_once)
+    return best_of(restarts, fit_once)
 
 
-def _start(block: Block, classes: pl.Series, seed: int, restart: int) -> confusions.Tally:
+def _start(block: Block, classes: pl.Series, seed: int, restart: int) -> Array:
     if restart == 0:
-        return confusions.tally_votes(block)
+        return vote_shares(block)
     distorted = split_at_random(block, classes, seed, restart, 2)[:, :, 0]
-    block.state[POSTERIOR] = distorted / distorted.sum(axis=1, keepdims=True)
-    return confusions.tally(block)
+    return distorted / distorted.sum(axis=1, keepdims=True)
+
+
+METHOD = Method(mace, _fit, checks={"restarts": partial(check_number, low=1, whole=True)})

@@ -2,14 +2,13 @@
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import By, Table
-from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
     sparse_vote_shares,
-    start_at_votes,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
 from crowdframe.inference.result import Inference
 
 _MOST_DENSE_CLASSES = 16
@@ -25,7 +24,21 @@ def majority_vote(
 ) -> Inference:
     """Give each example the class with the most responses.
 
-    The probabilities are the vote shares: scores that sum to 1, not a posterior.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its probabilities are the vote shares.
 
     Examples
     --------
@@ -34,13 +47,12 @@ def majority_vote(
     >>> cf.evaluate(majority_vote(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    return solve("majority_vote", _fit, labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run) -> Estimates:
-    run.sum(start_at_votes if run.n_classes <= _MOST_DENSE_CLASSES else _keep_given_classes)
-    return Estimates()
+    is_dense = run.n_classes <= _MOST_DENSE_CLASSES
+    return Estimates(run.map(vote_shares) if is_dense else run.map(sparse_vote_shares))
 
 
-def _keep_given_classes(block: Block) -> None:
-    block.state[POSTERIOR] = sparse_vote_shares(block)
+METHOD = Method(majority_vote, _fit)

@@ -1,12 +1,10 @@
 """PLAT: Zhang, Wu and Sheng (2015), Imbalanced multiple noisy labeling."""
 
-from functools import partial
-
 from crowdframe._checks import checks_options
 from crowdframe._typing import By, Table
 from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.parts.frequencies import Curve, Cut, fit_threshold
 from crowdframe.inference.result import Inference
 
@@ -22,9 +20,26 @@ def plat(
 ) -> Inference:
     """Find a threshold on the share of positive responses, where positives are under-reported.
 
-    Examples whose share exceeds the result's ``threshold`` are positive; ``frequencies`` is the
-    curve on which it was found. ``positive`` defaults to 1 or True, else to the class with fewer
-    responses. The probabilities are scores that sum to 1, not a posterior.
+    For two classes. Examples whose share exceeds the threshold are positive.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    positive : label, optional
+        The positive class. By default 1 or True, or else the class with fewer responses.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        With ``threshold``, and ``frequencies``, the curve on which it was found. Its probabilities
+        are scores that sum to 1, not a posterior.
 
     Examples
     --------
@@ -33,11 +48,11 @@ def plat(
     >>> 0 <= plat(crowd.labels).threshold < 0.5
     True
     """
-    return solve("plat", partial(_fit, positive=positive), labels, gold, by, seed)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, positive: object) -> Estimates:
-    return fit_threshold(run, "plat", positive, _find)
+    return fit_threshold(run, positive, _find)
 
 
 def _find(curve: Curve) -> Cut:
@@ -55,7 +70,7 @@ def _find(curve: Curve) -> Cut:
 
 
 def _valley(curve: Curve) -> int:
-    """The entry that parts the negatives' peak from the positives'."""
+    """The entry that separates the negatives' peak from the positives'."""
     shares, sizes = curve
     first, second, dips = curve.landmarks()
     if second is None:
@@ -64,3 +79,6 @@ def _valley(curve: Curve) -> int:
     if low:
         return min(low, key=lambda i: sizes[i])
     return max(int((shares <= 0.5).sum()) - 1, 0) if shares[-1] > 0.5 else first
+
+
+METHOD = Method(plat, _fit, two_class=True, on_cluster=False)

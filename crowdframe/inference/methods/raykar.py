@@ -1,19 +1,21 @@
 """RY: Raykar et al. (2010), Learning from crowds, without its classifier."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
 from crowdframe._checks import check_number, checks_options
-from crowdframe._typing import Array, By, Table
+from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
 from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.inference.engine.solve import solve
-from crowdframe.inference.parts import confusions
-from crowdframe.inference.parts.two_class import positive_class, require_two_classes
+from crowdframe.inference.engine.method import Method
+from crowdframe.inference.methods.dawid_skene import expectation_maximization
+from crowdframe.inference.parts.two_class import positive_class
 from crowdframe.inference.result import Inference
+
+_Beta = tuple[float, float]
 
 
 @checks_options
@@ -32,11 +34,41 @@ def raykar(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Estimate each worker's ``sensitivity`` and ``specificity`` on two classes.
+    """Estimate each worker's sensitivity and specificity, for two classes.
 
-    The priors are the two parameters of a Beta distribution, each at least 1, for sensitivity,
-    specificity and the positive class's share. ``positive`` defaults to 1 or True, else to the
-    class with fewer responses. To use features too, see ``cf.noise.refine``.
+    To use features too, see ``cf.noise.refine``.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    positive : label, optional
+        The positive class. By default 1 or True, or else the class with fewer responses.
+    sensitivity_prior : pair of float
+        The parameters of a Beta prior on a worker's sensitivity, each at least 1.
+    specificity_prior : pair of float
+        The parameters of a Beta prior on a worker's specificity, each at least 1.
+    share_prior : pair of float
+        The parameters of a Beta prior on the positive class's share, each at least 1.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    history : table, optional
+        The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have a ``sensitivity`` and a ``specificity``.
 
     Examples
     --------
@@ -45,39 +77,40 @@ def raykar(
     >>> cf.evaluate(raykar(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    fit = partial(
-        _fit,
-        positive=positive,
-        on_positive=_pseudo_counts("sensitivity_prior", sensitivity_prior),
-        on_negative=_pseudo_counts("specificity_prior", specificity_prior),
-        on_shares=_pseudo_counts("share_prior", share_prior),
-        loop=Loop(max_iter, tol, progress),
-    )
-    return solve("raykar", fit, labels, gold, by, seed, history)
+    return METHOD.infer(**locals())
 
 
-def _pseudo_counts(name: str, prior: tuple[float, float]) -> Array:
+def _check_prior(name: str, prior: _Beta) -> None:
     if not isinstance(prior, tuple | list) or len(prior) != 2:
         raise InputError(f"{name} must be a pair of numbers, such as (2, 1.5), not {prior!r}.")
     for parameter in prior:
         check_number(f"Each number of {name}", parameter, 1)
-    return np.array(prior, float) - 1
 
 
 def _fit(
-    run: Run, positive: object, on_positive: Array, on_negative: Array, on_shares: Array, loop: Loop
+    run: Run,
+    positive: object,
+    sensitivity_prior: _Beta,
+    specificity_prior: _Beta,
+    share_prior: _Beta,
+    loop: Loop,
 ) -> Estimates:
-    require_two_classes(run, "raykar")
     yes = positive_class(run, positive)
     no = run.n_classes - 1 - yes
     pseudo_counts, class_counts = np.zeros((run.n_classes,) * 2), np.zeros(run.n_classes)
-    pseudo_counts[[yes, no], yes], pseudo_counts[[no, yes], no] = on_positive, on_negative
-    class_counts[[yes, no]] = on_shares
-    trace, matrices = confusions.maximize_posterior(
-        run, "raykar", loop, pseudo_counts, class_counts
-    )
+    pseudo_counts[[yes, no], yes] = np.subtract(sensitivity_prior, 1)
+    pseudo_counts[[no, yes], no] = np.subtract(specificity_prior, 1)
+    class_counts[[yes, no]] = np.subtract(share_prior, 1)
+    estimates, matrices = expectation_maximization(run, "raykar", loop, pseudo_counts, class_counts)
     if run.n_classes == 1:
         matrices = matrices * np.nan
-    return Estimates(
-        trace, {"sensitivity": matrices[:, yes, yes], "specificity": matrices[:, no, no]}
-    )
+    rates = {"sensitivity": matrices[:, yes, yes], "specificity": matrices[:, no, no]}
+    return replace(estimates, workers=rates)
+
+
+METHOD = Method(
+    raykar,
+    _fit,
+    checks=dict.fromkeys(("sensitivity_prior", "specificity_prior", "share_prior"), _check_prior),
+    two_class=True,
+)

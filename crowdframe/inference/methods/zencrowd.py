@@ -6,15 +6,15 @@ import numpy as np
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.inference.engine.blocks import Block, Largest, Run
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import (
-    POSTERIOR,
     count_correct,
-    start_at_votes,
+    vote_shares,
 )
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import one_coin
 
@@ -32,10 +32,34 @@ def zencrowd(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """Estimate one ``reliability`` for each worker: their chance of a right answer.
+    """Estimate one accuracy per worker. Wrong answers fall evenly on the other classes.
 
-    Wrong answers fall evenly on the other classes. Each worker is credited with ``2 * smoothing``
-    right answers and ``smoothing`` wrong ones; 0 gives the paper's method.
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    smoothing : float
+        Each worker is credited with twice this many right answers, and this many wrong ones; 0
+        gives the paper's method.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    history : table, optional
+        The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its workers have a ``reliability``: their probability of a right answer.
 
     Examples
     --------
@@ -44,17 +68,15 @@ def zencrowd(
     >>> cf.evaluate(zencrowd(crowd.labels).consensus, crowd.gold)["accuracy"].item() > 0.9
     True
     """
-    check_number("smoothing", smoothing, 0)
-    fit = partial(_fit, smoothing=smoothing, loop=Loop(max_iter, tol, progress))
-    return solve("zencrowd", fit, labels, gold, by, seed, history)
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, smoothing: float, loop: Loop) -> Estimates:
     run.require_room("zencrowd", run.n_classes, 1)
     past_right, past_wrong = run.past_record()
     extra_right, extra_wrong = past_right + 2 * smoothing, past_wrong + smoothing
-    run.sum(start_at_votes)
-    n_correct = run.sum(count_correct)
+    posterior = run.map(vote_shares)
+    n_correct = posterior.sum(count_correct)
     reliability = n_correct
 
     def next_round() -> tuple[float, float]:
@@ -63,19 +85,22 @@ def _fit(run: Run, smoothing: float, loop: Loop) -> Estimates:
         bounded = np.clip(reliability, 1e-12, 1 - 1e-12)
         log_right, log_wrong = np.log(bounded), np.log1p(-bounded)
         log_miss = log_wrong - np.log(max(run.n_classes - 1, 1))
-        n_correct, change, log_evidence = run.sum(_sweep, log_right - log_miss)
+        n_correct, change, log_evidence = posterior.update(_sweep, log_right - log_miss)
         log_likelihood = (
             log_evidence + (run.n_labels * log_miss).sum() - run.n_examples * np.log(run.n_classes)
         )
         return change, log_likelihood + (extra_right * log_right + extra_wrong * log_wrong).sum()
 
     trace = loop.run("zencrowd", next_round)
-    return Estimates(trace, {"reliability": reliability})
+    return Estimates(posterior, trace, {"reliability": reliability})
 
 
-def _sweep(block: Block, log_odds: Array) -> tuple[Array, Largest, float]:
+def _sweep(block: Block, posterior: Array, log_odds: Array) -> tuple[Array, Largest, float]:
     n_correct = np.zeros(block.n_workers)
     change, log_evidence = one_coin.sweep(
-        *block.responses, block.gold, log_odds, block.state[POSTERIOR], n_correct
+        *block.responses, block.gold, log_odds, posterior, n_correct
     )
     return n_correct, Largest(change), log_evidence
+
+
+METHOD = Method(zencrowd, _fit, checks={"smoothing": partial(check_number, low=0)})

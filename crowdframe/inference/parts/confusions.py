@@ -1,4 +1,4 @@
-"""What the models with a confusion matrix a worker share.
+"""What the models with one confusion matrix per worker share.
 
 Their arrays are laid out ``[worker, label, true class]``, so that one response reads one row.
 """
@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdframe._typing import Array
-from crowdframe.inference.engine.blocks import Block, Largest, Run
-from crowdframe.inference.engine.loop import Loop, Trace
-from crowdframe.inference.engine.posterior import POSTERIOR, column_sums, vote_shares
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.posterior import (
+    column_sums,
+)
+from crowdframe.inference.engine.statistics import Largest
 from crowdframe.kernels.models import confusion as kernels
 from crowdframe.kernels.simd import width
 
@@ -27,31 +29,24 @@ class Tally(NamedTuple):
 
 
 def require_room(run: Run, name: str) -> None:
-    """Raise unless a matrix a worker fits in memory."""
+    """Raise unless one matrix per worker fits in memory."""
     run.require_room(name, run.n_classes, run.n_classes**2)
 
 
-def tally_votes(block: Block) -> Tally:
-    """Start at the vote shares, and tally the responses against them."""
-    block.state[POSTERIOR] = vote_shares(block)
-    return tally(block)
-
-
-def tally(block: Block) -> Tally:
-    """Tally the responses against the block's present posterior."""
-    posterior = block.state[POSTERIOR]
+def tally(block: Block, posterior: Array) -> Tally:
+    """Tally the responses against a posterior."""
     counts = np.zeros((block.n_workers, block.n_classes, posterior.shape[1]))
     kernels.count(*block.responses, posterior, width(posterior.shape[1]), counts)
     return Tally(counts, column_sums(posterior))
 
 
-def e_step(run: Run, prior: Array, likelihood: Array) -> Tally:
-    """Update every example's posterior under these parameters, and tally the responses anew."""
+def e_step(posterior: PerBlock[Array], prior: Array, likelihood: Array) -> Tally:
+    """Update every example's posterior under these parameters, and tally the responses again."""
     prior, likelihood = floored(prior), floored(likelihood)
-    return run.sum(_sweep, prior, likelihood, kernels.safe_run(likelihood))
+    return posterior.update(_sweep, prior, likelihood, kernels.safe_run(likelihood))
 
 
-def _sweep(block: Block, prior: Array, likelihood: Array, safe_run: int) -> Tally:
+def _sweep(block: Block, posterior: Array, prior: Array, likelihood: Array, safe_run: int) -> Tally:
     counts, totals = np.zeros(likelihood.shape), np.zeros(len(prior))
     change, log_likelihood = kernels.sweep(
         *block.responses,
@@ -60,16 +55,15 @@ def _sweep(block: Block, prior: Array, likelihood: Array, safe_run: int) -> Tall
         likelihood,
         safe_run,
         width(len(prior)),
-        block.state[POSTERIOR],
+        posterior,
         counts,
         totals,
     )
     return Tally(counts, totals, Largest(change), log_likelihood)
 
 
-def merged_subtypes(block: Block) -> Array:
+def merged_subtypes(block: Block, posterior: Array) -> Array:
     """The posterior over classes, where the hidden states may be subtypes of them."""
-    posterior = block.state[POSTERIOR]
     subtypes = posterior.shape[1] // block.n_classes
     if subtypes == 1:
         return posterior
@@ -114,23 +108,3 @@ def smoothing_counts(run: Run, smoothing: float) -> Array:
     """
     wrong = min(1.0, 4 / max(run.n_classes - 1, 1))
     return smoothing * np.where(np.eye(run.n_classes), 2.0, wrong)
-
-
-def maximize_posterior(
-    run: Run, name: str, loop: Loop, pseudo_counts: Array, class_counts: Array
-) -> tuple[Trace, Array]:
-    """Run Dawid and Skene's EM with these pseudo-counts; return the trace and the last matrices."""
-    counted = run.sum(tally_votes)
-    pseudo_counts = with_history(run, pseudo_counts)
-    likelihood = counted.counts
-
-    def next_round() -> tuple[float, float]:
-        nonlocal counted, likelihood
-        shares = floored(counted.totals + class_counts)
-        shares /= shares.sum()
-        likelihood = floored(normalized(counted.counts + pseudo_counts))
-        counted = e_step(run, shares, likelihood)
-        log_prior = (pseudo_counts * np.log(likelihood)).sum() + class_counts @ np.log(shares)
-        return counted.change, counted.log_likelihood + log_prior
-
-    return loop.run(name, next_round), likelihood

@@ -10,8 +10,11 @@ import polars as pl
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
-from crowdframe.inference.engine.posterior import POSTERIOR, Rule, start_at_votes
-from crowdframe.inference.parts.two_class import positive_class, require_two_classes
+from crowdframe.inference.engine.posterior import (
+    Rule,
+    vote_shares,
+)
+from crowdframe.inference.parts.two_class import positive_class
 
 _MARGIN = 0.03
 
@@ -56,17 +59,16 @@ class Cut(NamedTuple):
     even_share: float
 
 
-def fit_threshold(run: Run, name: str, positive: object, find: Callable[[Curve], Cut]) -> Estimates:
+def fit_threshold(run: Run, positive: object, find: Callable[[Curve], Cut]) -> Estimates:
     """Draw the curve, let ``find`` cut it, and score each example by its side of the cut."""
-    require_two_classes(run, name)
     yes = positive_class(run, positive)
-    run.sum(start_at_votes)
-    entries = sorted(run.sum(_count_shares, yes).items())
+    scores = run.map(vote_shares)
+    entries = sorted(scores.sum(_count_shares, yes).items())
     curve = Curve(np.array([f for f, _ in entries]), np.array([n for _, n in entries], np.int64))
     threshold, rule = None, Rule()
     if entries and run.n_classes == 2:
         cut = find(curve)
-        run.sum(_score, yes, cut.even_share)
+        scores.update(_score, yes, cut.even_share)
         threshold, rule = float(cut.threshold), Rule(tie_winner=1 - yes)
     table = pl.DataFrame(
         [
@@ -75,17 +77,16 @@ def fit_threshold(run: Run, name: str, positive: object, find: Callable[[Curve],
             pl.Series("threshold", [threshold] * len(entries), pl.Float64),
         ]
     )
-    return Estimates(rule=rule, threshold=threshold, tables={"frequencies": table})
+    return Estimates(scores, rule=rule, threshold=threshold, tables={"frequencies": table})
 
 
-def _count_shares(block: Block, yes: int) -> Counter[float]:
-    shares, sizes = np.unique(block.state[POSTERIOR][:, yes], return_counts=True)
+def _count_shares(_: Block, scores: Array, yes: int) -> Counter[float]:
+    shares, sizes = np.unique(scores[:, yes], return_counts=True)
     return Counter(dict(zip(shares.tolist(), sizes.tolist(), strict=True)))
 
 
-def _score(block: Block, yes: int, even_share: float) -> None:
+def _score(_: Block, scores: Array, yes: int, even_share: float) -> None:
     """Weigh the responses so that the classes balance at ``even_share``."""
-    scores = block.state[POSTERIOR]
     even_share = min(max(even_share, 1e-9), 1 - 1e-9)
     scores[:, yes] *= 1 - even_share
     scores[:, 1 - yes] *= even_share

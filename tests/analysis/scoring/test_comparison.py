@@ -4,7 +4,7 @@ from polars.testing import assert_frame_equal
 
 import crowdframe as cf
 from crowdframe.analysis.scoring import comparison
-from crowdframe.inference.registry import TWO_CLASS
+from tests.strategies import TWO_CLASS
 
 TWO = cf.simulate.crowd(60, 6, 2, per_example=3, quality=0.7)
 THREE = cf.simulate.crowd(60, 6, 3, per_example=3, quality=0.7)

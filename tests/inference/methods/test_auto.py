@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import crowdframe as cf
-from crowdframe.inference.engine import blocks
+from crowdframe.inference.engine import local
 from crowdframe.inference.methods.auto import procedure
 from crowdframe.kernels.models import auto as ensemble
 from crowdframe.kernels.models import shortlist
@@ -71,7 +71,7 @@ def test_a_thousand_classes_take_memory_by_the_response():
 
 @pytest.mark.parametrize("method", ["dawid_skene", "ibcc", "ebcc", "mace", "gal_dawid_skene"])
 def test_what_cannot_fit_is_refused_with_its_size(method, monkeypatch):
-    monkeypatch.setattr(blocks, "memory_limit", lambda: 16e9)
+    monkeypatch.setattr(local, "memory_limit", lambda: 16e9)
     ids = np.arange(10_000)
     labels = pl.DataFrame({"worker": ids, "example": ids // 2, "label": ids % 1000})
     with pytest.raises(cf.InputError, match=rf"{method} needs about [\d,.]+ GB.*16.0 GB.*'auto'"):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import crowdframe as cf
-from crowdframe.inference.registry import takes
+from crowdframe.inference import takes
 from tests.strategies import table
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import crowdframe as cf
-from crowdframe.inference.registry import TWO_CLASS
+from tests.strategies import TWO_CLASS
 
 
 @cache

@@ -1,5 +1,5 @@
-"""The default method: a blend of models, weighed by how far the workers err together."""
+"""The default method: a blend of models, weighted by how far the workers err together."""
 
-from crowdframe.inference.methods.auto.procedure import auto
+from crowdframe.inference.methods.auto.procedure import METHOD, auto
 
-__all__ = ["auto"]
+__all__ = ["METHOD", "auto"]

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdframe._typing import Array
-from crowdframe.inference.engine.blocks import Block, Run
-from crowdframe.inference.engine.posterior import POSTERIOR, vote_shares
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.posterior import (
+    vote_shares,
+)
 from crowdframe.inference.parts import confusions
 
 # How many responses each prior is worth.
@@ -29,24 +31,25 @@ def crowd_accuracy(n_correct: float, n_labels: float, n_classes: int) -> float:
 
 @dataclass
 class PooledModel:
-    """The model's state between rounds. Its posterior lies in the blocks."""
+    """The model's state between rounds."""
 
     run: Run
     kinds: int
+    posterior: PerBlock[Array]
     counted: confusions.Tally
     accuracy: Array
     """Each worker's chance of a right answer in each hidden state, as last used."""
 
     @classmethod
     def start(cls, run: Run, kinds: int) -> "PooledModel":
-        counted = run.sum(confusions.tally_votes if kinds == 1 else _tally_hard_and_clear)
-        return cls(run, kinds, counted, np.empty(0))
+        posterior = run.map(vote_shares) if kinds == 1 else run.map(_hard_and_clear)
+        return cls(run, kinds, posterior, posterior.sum(confusions.tally), np.empty(0))
 
     def next_round(self, learn_strength: bool = False) -> tuple[float, None]:
         """Run a round of EM. ``learn_strength`` also fits how much a worker's classes differ."""
         shares = self.counted.totals + 0.5
         shares /= shares.sum()
-        self.counted = confusions.e_step(self.run, shares, self._likelihood(learn_strength))
+        self.counted = confusions.e_step(self.posterior, shares, self._likelihood(learn_strength))
         return self.counted.change, None
 
     def worker_record(self) -> tuple[Array, Array]:
@@ -90,10 +93,9 @@ def _learned_strength(right: Array, seen: Array, overall: Array) -> float:
     return max(_OWN_ACCURACY, min(pairs / excess, _STRONGEST)) if excess > 0 else _STRONGEST
 
 
-def _tally_hard_and_clear(block: Block) -> confusions.Tally:
+def _hard_and_clear(block: Block) -> Array:
     """Start at the vote shares, calling an example clear if enough responses give its class."""
     shares, given = vote_shares(block), vote_shares(block, use_gold=False)
     clear = 1 / (1 + np.exp(30 * (_CLEAR_SHARE - given)))
     split = np.stack([shares * (1 - clear), shares * clear], axis=2)
-    block.state[POSTERIOR] = split.reshape(block.n_examples, 2 * block.n_classes)
-    return confusions.tally(block)
+    return split.reshape(block.n_examples, 2 * block.n_classes)

@@ -8,11 +8,13 @@ import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.inference.engine.blocks import RESPONSES, Block, Run
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop, Trace
-from crowdframe.inference.engine.posterior import POSTERIOR
-from crowdframe.inference.engine.solve import solve
+from crowdframe.inference.engine.method import Method
+from crowdframe.inference.engine.posterior import (
+    Posterior,
+)
 from crowdframe.inference.methods.auto.pooling import PooledModel, crowd_accuracy
 from crowdframe.inference.methods.auto.shortlist import fit_shortlists
 from crowdframe.inference.parts.confusions import merged_subtypes
@@ -27,7 +29,6 @@ _VOTE_PER_DEPENDENCE, _MOST_FOR_THE_VOTE = 8.0, 0.45
 _HARD_AND_CLEAR = 0.7
 _VOTE_PRIOR = 5.0
 _ROUNDS_TO_CONVERGE, _ROUNDS_FOR_KINDS = 20, 2  # In multiples of max_iter.
-_BLEND = "blend"
 
 
 @checks_options
@@ -44,11 +45,34 @@ def auto(
 ) -> Inference:
     """Infer the labels, with a confidence that allows for workers who err together.
 
-    It fits Dawid-Skene with priors learned from the crowd for ``max_iter`` rounds, and measures how
-    far the workers' errors depend on each other. If hardly at all, that model runs on to
-    convergence. The more they do, the more its evidence is discounted and blended with a vote
-    weighted by skill and, on two classes, with a model of hard and clear examples. The result's
-    ``members`` shows the weights. A worker's identical repeats count once.
+    It fits Dawid-Skene with priors learned from the crowd, and measures how far the workers' errors
+    depend on each other. If hardly at all, that model runs on to convergence. The more they do, the
+    more its evidence is discounted and blended with a vote weighted by skill and, for two classes,
+    with a model of hard and clear examples. A worker's duplicate responses count once.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``.
+    gold : table, optional
+        Known labels, with the columns ``example, label``. These examples keep their label.
+    history : table, optional
+        The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    max_iter : int
+        The rounds of the first model. The others run up to 20 times as many.
+    tol : float
+        Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties and random starts.
+
+    Returns
+    -------
+    Inference
+        Its ``members`` shows the weights of the models.
 
     Examples
     --------
@@ -57,16 +81,17 @@ def auto(
     >>> round(auto(crowd.labels).members["weight"].sum(), 6)
     1.0
     """
-    return solve(
-        "auto", partial(_fit, loop=Loop(max_iter, tol, progress)), labels, gold, by, seed, history
-    )
+    return METHOD.infer(**locals())
 
 
 def _fit(run: Run, loop: Loop) -> Estimates:
-    n_responses = run.sum(_drop_identical_repeats)
+    run = run.on(run.map(_without_duplicates))
+    n_responses = run.n_responses
     if not _matrices_fit(run, n_responses):
-        trace = fit_shortlists(run, loop, _CORRELATION_PER_DEPENDENCE * _USUAL_DEPENDENCE)
-        return _estimates(trace, True, {"one_coin": 1.0}, _USUAL_DEPENDENCE)
+        shortlists, trace = fit_shortlists(
+            run, loop, _CORRELATION_PER_DEPENDENCE * _USUAL_DEPENDENCE
+        )
+        return _estimates(shortlists, trace, True, {"one_coin": 1.0}, _USUAL_DEPENDENCE)
 
     model = PooledModel.start(run, kinds=1)
     trace = loop.run("auto", model.next_round)
@@ -74,31 +99,31 @@ def _fit(run: Run, loop: Loop) -> Estimates:
     weights = _weights(dependence, run.n_classes)
     correlation = _CORRELATION_PER_DEPENDENCE * dependence
 
-    run.sum(_start_blend, _skill(model), weights["weighted_vote"])
-    run.sum(_add_member, correlation, weights["early_dawid_skene"])
+    blend = run.map(_start_blend, _skill(model), weights["weighted_vote"])
+    blend = blend.zip(model.posterior).map(_add_member, correlation, weights["early_dawid_skene"])
     converged = True
     if weight := weights["converged_dawid_skene"]:
         longer = replace(loop, max_iter=_ROUNDS_TO_CONVERGE * loop.max_iter)
         converged = longer.run("auto", partial(model.next_round, learn_strength=True)).converged
-        run.sum(_add_member, correlation, weight)
+        blend = blend.zip(model.posterior).map(_add_member, correlation, weight)
     if weight := weights["hard_and_clear"]:
         longer = replace(loop, max_iter=_ROUNDS_FOR_KINDS * loop.max_iter)
-        longer.run("auto", PooledModel.start(run, kinds=2).next_round)
-        run.sum(_add_member, correlation, weight)
-    run.sum(_finish)
-    return _estimates(trace, converged, weights, dependence)
+        model = PooledModel.start(run, kinds=2)
+        longer.run("auto", model.next_round)
+        blend = blend.zip(model.posterior).map(_add_member, correlation, weight)
+    return _estimates(blend, trace, converged, weights, dependence)
 
 
 def _matrices_fit(run: Run, n_responses: int) -> bool:
-    """Whether a matrix a worker is in proportion to the data, and has room."""
-    an_example, a_worker = 2 * run.n_classes, run.n_classes**2
-    n_floats = run.n_examples * an_example + 8 * run.n_workers * a_worker
-    return n_floats <= max(2**26, 64 * n_responses) and run.has_room(an_example, a_worker)
+    """Whether one matrix per worker is in proportion to the data, and has room."""
+    per_example, per_worker = 2 * run.n_classes, run.n_classes**2
+    n_floats = run.n_examples * per_example + 8 * run.n_workers * per_worker
+    return n_floats <= max(2**26, 64 * n_responses) and run.has_room(per_example, per_worker)
 
 
 def _dependence(run: Run, model: PooledModel, n_responses: int) -> float:
     """The correlation between two workers' being right on one example, given its class."""
-    covariance, variance, untold = run.sum(_shared_luck, model.accuracy)
+    covariance, variance, untold = model.posterior.sum(_shared_luck, model.accuracy)
     if n_responses == 0:
         return _USUAL_DEPENDENCE
     measured = (covariance + _USUAL_DEPENDENCE * untold) / (variance + untold)
@@ -130,7 +155,11 @@ def _skill(model: PooledModel) -> Array:
 
 
 def _estimates(
-    trace: Trace, converged: bool, weights: dict[str, float], dependence: float
+    posterior: PerBlock[Posterior],
+    trace: Trace,
+    converged: bool,
+    weights: dict[str, float],
+    dependence: float,
 ) -> Estimates:
     used = {member: weight for member, weight in weights.items() if weight > 0}
     members = pl.DataFrame(
@@ -141,31 +170,36 @@ def _estimates(
         }
     )
     # Stopping the first models early is the design, not a failure to converge.
-    return Estimates(replace(trace, converged=converged), tables={"members": members})
+    return Estimates(posterior, replace(trace, converged=converged), tables={"members": members})
 
 
-def _drop_identical_repeats(block: Block) -> int:
+def _without_duplicates(block: Block) -> Block:
     is_new = np.ones(len(block.workers), np.bool_)
     kernels.mark_new(*block.responses, is_new)
-    if not is_new.all():
-        offsets = np.concatenate([[0], is_new.cumsum()]).astype(np.uint32)[block.offsets]
-        block.state[RESPONSES] = offsets, block.workers[is_new], block.labels[is_new]
-    return len(block.responses[1])
+    if is_new.all():
+        return block
+    offsets = np.concatenate([[0], is_new.cumsum()]).astype(np.uint32)[block.offsets]
+    return replace(
+        block, offsets=offsets, workers=block.workers[is_new], labels=block.labels[is_new]
+    )
 
 
-def _shared_luck(block: Block, accuracy: Array) -> tuple[float, float, float]:
-    return kernels.shared_luck(*block.responses, accuracy, block.state[POSTERIOR])
+def _shared_luck(block: Block, posterior: Array, accuracy: Array) -> tuple[float, float, float]:
+    return kernels.shared_luck(*block.responses, accuracy, posterior)
 
 
-def _start_blend(block: Block, skill: Array, weight: float) -> None:
-    block.state[_BLEND] = np.zeros((block.n_examples, block.n_classes))
-    kernels.add_vote(*block.responses, skill, weight, block.state[_BLEND])
+def _start_blend(block: Block, skill: Array, weight: float) -> Array:
+    blend = np.zeros((block.n_examples, block.n_classes))
+    kernels.add_vote(*block.responses, skill, weight, blend)
+    return blend
 
 
-def _add_member(block: Block, correlation: float, weight: float) -> None:
-    posterior = merged_subtypes(block)
-    kernels.add_tempered(block.responses[0], posterior, correlation, weight, block.state[_BLEND])
+def _add_member(
+    block: Block, pair: tuple[Array, Array], correlation: float, weight: float
+) -> Array:
+    blend = pair[0].copy()
+    kernels.add_tempered(block.offsets, merged_subtypes(block, pair[1]), correlation, weight, blend)
+    return blend
 
 
-def _finish(block: Block) -> None:
-    block.state[POSTERIOR] = block.state.pop(_BLEND)
+METHOD = Method(auto, _fit)

@@ -1,0 +1,90 @@
+"""A model, and its fit to one crowd on this machine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.inference.engine.blocks import Run
+from crowdframe.inference.engine.decoding import (
+    Estimates,
+    consensus_table,
+    probability_table,
+    summary_table,
+)
+from crowdframe.inference.engine.local import LocalRun
+from crowdframe.inference.engine.posterior import settle
+from crowdframe.inference.result import Inference
+from crowdframe.tables.encoding import Crowd
+from crowdframe.tables.ids import positions, stable_keys, take
+from crowdframe.tables.schemas import take_rows
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A method with its options checked: a built-in one, or a user's function."""
+
+    name: str
+
+    @abstractmethod
+    def infer(self, crowd: Crowd, seed: int, is_group: bool = False) -> Inference:
+        """Fit an encoded crowd, which holds any gold and history."""
+
+    def held_out(self, crowd: Crowd, seed: int, is_group: bool) -> pl.DataFrame:
+        """Infer the gold examples again, hiding the gold of a fifth of them at a time."""
+        ids = crowd.example_ids
+        rows = np.flatnonzero(crowd.all_gold >= 0)
+        answered = rows[ids.spread(np.ones(crowd.n_examples, bool), False)[rows]]
+        answered = answered[np.argsort(stable_keys(take(ids.all, answered), seed))]
+        unanswered = take(ids.all, np.setdiff1d(rows, answered))
+        nothing = take(crowd.classes, np.full(len(unanswered), -1))
+        figures = pl.Series("probability", [], pl.Float64), pl.Series("chosen", [], pl.Boolean)
+        table = pl.DataFrame([unanswered, nothing, *(c.clear(len(unanswered)) for c in figures)])
+        for fold in range(min(_FOLDS, len(answered))):
+            hidden = answered[fold::_FOLDS]
+            blind = self.infer(crowd.without_gold(hidden), seed, is_group)
+            places = positions(blind.probabilities["example"], take(ids.all, hidden))
+            found = take_rows(blind.probabilities, np.flatnonzero(places >= 0))
+            chosen = take(blind.consensus["label"], hidden[places[places >= 0]])
+            table.vstack(found.hstack([(found["label"] == chosen).alias("chosen")]), in_place=True)
+        return table
+
+
+@dataclass(frozen=True)
+class BlockModel(Model):
+    """A built-in method, whose ``fit`` takes any run."""
+
+    fit: Callable[[Run], Estimates]
+    two_class: bool = False
+
+    def solve(self, run: Run) -> Estimates:
+        if self.two_class and run.n_classes > 2:
+            raise InputError(
+                f"{self.name} is for two classes, but there are {run.n_classes:,}: "
+                f"{listing(run.classes)}. Use another method, such as 'auto' or 'dawid_skene'."
+            )
+        estimates = self.fit(run)
+        # The fit may have worked on altered blocks; the tables are about the responses as given.
+        posterior = replace(estimates.posterior, run=run)
+        settle(posterior)
+        return replace(estimates, posterior=posterior)
+
+    def infer(self, crowd: Crowd, seed: int, is_group: bool = False) -> Inference:
+        estimates = self.solve(LocalRun.of(crowd, seed, is_group))
+
+        def build(name: str) -> pl.DataFrame | None:
+            if name == "consensus":
+                return consensus_table(crowd, estimates.decisions().parts)
+            if name == "probabilities":
+                return probability_table(crowd, estimates.posterior.parts)
+            if name == "held_out":
+                return self.held_out(crowd, seed, is_group)
+            return summary_table(name, estimates, crowd.worker_ids)
+
+        return Inference(self.name, estimates.trace.converged, estimates.threshold, build)

@@ -1,0 +1,85 @@
+"""Running steps on this machine's threads."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from crowdframe._threads import map_in_order
+from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.memory import memory_limit
+from crowdframe.inference.engine.statistics import add_up
+from crowdframe.tables.encoding import Crowd
+
+_Result = TypeVar("_Result")
+
+_RESPONSES_PER_BLOCK = 1 << 17
+_MOST_BLOCKS = 64
+
+
+@dataclass(kw_only=True)
+class LocalRun(Run):
+    """A run whose blocks are in this process."""
+
+    @classmethod
+    def of(cls, crowd: Crowd, seed: int, is_group: bool = False) -> "LocalRun":
+        return cls(
+            blocks=_cut(crowd),
+            n_examples=crowd.n_examples,
+            n_responses=len(crowd.labels),
+            worker_ids=crowd.worker_ids.coded,
+            classes=crowd.classes,
+            history=crowd.history,
+            seed=seed,
+            is_group=is_group,
+        )
+
+    def _each(self, call: Callable[..., _Result], *parts: list[Any]) -> Iterator[_Result]:
+        return map_in_order(lambda own: call(*own), list(zip(self.blocks, *parts, strict=True)))
+
+    def sum_calls(self, call: Callable[..., _Result], *parts: list[Any]) -> _Result:
+        return add_up(self._each(call, *parts))
+
+    def map_calls(self, call: Callable[..., Any], *parts: list[Any]) -> list[Any]:
+        return list(self._each(call, *parts))
+
+    def update_calls(self, call: Callable[..., _Result], parts: list[Any]) -> _Result:
+        return self.sum_calls(call, parts)
+
+    def memory_needed(self, floats_per_example: float, floats_per_worker: float) -> float:
+        # Parameters and their temporaries, and the statistics of the blocks being processed.
+        copies = 4 + min(len(self.blocks), 4)
+        return 8.0 * (
+            self.n_examples * floats_per_example + self.n_workers * floats_per_worker * copies
+        )
+
+    def memory_limit(self) -> float:
+        return memory_limit()
+
+
+def _cut(crowd: Crowd) -> list[Block]:
+    """Cut by the data alone, never by the threads, so that sums round alike on every machine."""
+    n_responses, n_classes = len(crowd.labels), max(crowd.n_classes, 1)
+    # Each block returns its own worker statistics, which must not outweigh its responses.
+    size = max(_RESPONSES_PER_BLOCK, 8 * crowd.n_workers * min(n_classes, 8) ** 2)
+    wanted = min(max(n_responses // size, 1 + (n_responses >= _RESPONSES_PER_BLOCK)), _MOST_BLOCKS)
+    n_blocks = 1 << (wanted.bit_length() - 1)
+    cuts = (np.arange(1, n_blocks) * n_responses // n_blocks).astype(np.uint32)
+    bounds = [0, *np.searchsorted(crowd.offsets, cuts).tolist(), crowd.n_examples]
+    gold, blocks = crowd.gold, []
+    for first, last in pairwise(bounds):
+        start, stop = crowd.offsets[first], crowd.offsets[last]
+        blocks.append(
+            Block(
+                crowd.offsets[first : last + 1] - start,
+                crowd.workers[start:stop],
+                crowd.labels[start:stop],
+                gold[first:last],
+                crowd.example_ids.coded[first:last],
+                crowd.n_workers,
+                n_classes,
+            )
+        )
+    return blocks
