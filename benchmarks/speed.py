@@ -19,7 +19,8 @@ from common import accuracy, print_machine, print_table, seconds, shuffled_crowd
 from crowdkit.aggregation import GLAD, KOS, DawidSkene, MajorityVote
 
 import crowdframe as cf
-from crowdframe.inference.engine.blocks import LocalRun
+from crowdframe.inference.engine.local import LocalRun
+from crowdframe.inference.engine.posterior import vote_shares
 from crowdframe.inference.parts import confusions
 from crowdframe.tables.encoding import encode
 
@@ -119,15 +120,16 @@ def plain_pass(offsets, workers, labels, posterior):
 def limits(n_responses):
     labels = shuffled_crowd(n_responses).labels
     run = LocalRun.of(encode(labels), seed=0)
-    counted = run.sum(confusions.tally_votes)
+    posterior = run.map(vote_shares)
+    counted = posterior.sum(confusions.tally)
     parameters = counted.totals / run.n_examples, confusions.normalized(counted.counts + 1)
 
     def times():
         return (
             seconds(lambda: cf.aggregate(labels, "dawid_skene", **TWENTY), 7),
-            seconds(lambda: confusions.e_step(run, *parameters), 21),
+            seconds(lambda: confusions.e_step(posterior, *parameters), 21),
             seconds(
-                lambda: run.sum(lambda b: plain_pass(*b.responses, b.state["posterior"].ravel())),
+                lambda: posterior.update(lambda b, p: plain_pass(*b.responses, p.ravel())),
                 21,
             ),
         )

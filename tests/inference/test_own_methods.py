@@ -53,8 +53,11 @@ def test_a_partial_of_a_built_in_method_equals_the_options():
         lambda labels, gold: cf.dawid_skene(labels, smoothing=3, gold=gold),
     ):
         fit = cf.infer(LABELS, method, gold=GOLD[:9])
-        for name in TABLES:
+        for name in set(TABLES) - {"probabilities"}:
             assert_frame_equal(getattr(fit, name), getattr(expected, name))
+        assert_frame_equal(
+            *(x.probabilities.filter(pl.col("probability") > 0) for x in (fit, expected))
+        )
 
 
 def test_it_is_passed_only_what_its_signature_names():

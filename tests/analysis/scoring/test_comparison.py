@@ -32,7 +32,7 @@ def test_a_method_that_cannot_run_is_left_out_with_a_warning(monkeypatch):
     def infer(crowd, method, **options):
         if method != "majority_vote":
             raise cf.InputError("It needs too much memory.")
-        return cf.majority_vote(crowd, **options)
+        return cf.majority_vote(crowd.table, **options)
 
     monkeypatch.setattr(comparison, "infer_encoded", infer)
     with pytest.warns(cf.CrowdWarning, match="was left out. It needs too much memory"):
