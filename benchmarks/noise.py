@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 
 import crowdframe as cf
 from crowdframe import noise
-from crowdframe.learn.correction import inferred_and_corrected
+from crowdframe.learn.correction import infer_and_correct
 from crowdframe.learn.fitting import default_classifier
 from crowdframe.learn.matrix import FeatureMatrix
 
@@ -51,7 +51,7 @@ VOTE = "majority_vote"
 
 
 def run(dataset, correct, method=VOTE, seed=0):
-    return inferred_and_corrected(dataset.features, dataset.labels, method, correct, seed)
+    return infer_and_correct(dataset.features, dataset.labels, method, correct, seed)
 
 
 def filter_scores(function, dataset):

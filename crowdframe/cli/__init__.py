@@ -22,7 +22,7 @@ COMMANDS = {
     "evaluate": "score a consensus against gold",
     "compare": "score every method against gold",
     "workers": "list the workers with their accuracy and spam score",
-    "clean": "mend the inferred labels with the examples' features",
+    "clean": "fix the inferred labels with the examples' features",
     "simulate": "make a simulated crowd",
     "convert": "rewrite labels in another format",
     "report": "write an audit of a labelling project as one HTML page",
@@ -41,7 +41,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
-        if name in argv[:1]:  # Only the chosen command's imports are paid for.
+        if name in argv[:1]:  # Import only the chosen command, to start quickly.
             module = importlib.import_module(f"crowdframe.cli.commands.{name}")
             command.description = module.__doc__
             module.add_arguments(command)
@@ -49,7 +49,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _say(kind: str, message: object) -> None:
+def _print_message(kind: str, message: object) -> None:
     line = printable(" ".join(str(message).splitlines()))
     print(f"crowdframe: {kind}: {line}", file=sys.stderr)
 
@@ -60,19 +60,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", CrowdWarning)
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warnings.showwarning = lambda message, *_, **__: _print_message("warning", message)
             args = _parser(argv).parse_args(argv)
             with announce_compiling():
                 args.run(args)
             sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough; keep Python's last flush quiet too.
+        # The reader, such as `head`, closed the pipe. Silence Python's final flush too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        _say("error", error)
+        _print_message("error", error)
         return 2
     except MemoryError:
-        _say("error", "There is not enough memory for this input.")
+        _print_message("error", "There is not enough memory for this input.")
         return 2
     except KeyboardInterrupt:
         return 130
@@ -80,8 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """Run as a program. Numba's start-up makes many objects and no garbage, so collect seldom."""
+    """Run as a program. Numba's start-up makes many objects and no garbage, so collect rarely."""
     gc.set_threshold(200_000)
     status = main()
-    gc.freeze()  # Spares the last collection, at exit.
+    gc.freeze()  # Skips the final collection at exit.
     raise SystemExit(status)

@@ -1,29 +1,25 @@
 """Telling a person at a terminal why the first run is slow."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 
 from numba.core import event
 
 
 class _Notice(event.Listener):
-    said = False
+    printed = False
 
     def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
+        if not self.printed:
+            self.printed = True
             print("crowdframe: compiling for this machine; later runs skip this.", file=sys.stderr)
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-@contextmanager
-def announce_compiling() -> Iterator[None]:
+def announce_compiling() -> AbstractContextManager[object]:
     """Print one line if a kernel has to be compiled and standard error is a terminal."""
     if sys.stderr is None or not sys.stderr.isatty():
-        yield
-        return
-    with event.install_listener("numba:compile", _Notice()):
-        yield
+        return nullcontext()
+    return event.install_listener("numba:compile", _Notice())

@@ -28,11 +28,9 @@ def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         metavar="FILE",
         help="the labels: a table, a workbook or a platform's export; a folder or a quoted "
-        "pattern of parts; or - for standard input",
+        "pattern of several files; or - for standard input",
     )
-    add = parser.add_argument_group(
-        "the layout of FILE, where it is not found by itself"
-    ).add_argument
+    add = parser.add_argument_group("the layout of FILE, if it is not detected").add_argument
     for role in ("worker", "example", "label"):
         add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
     add("--format", help=f"one of {', '.join(FORMATS)}")
@@ -40,8 +38,8 @@ def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
         "--workers",
         metavar="COLUMNS",
         action="append",
-        help="the workers' columns of a wide sheet, with commas between; repeat the option "
-        "instead if their names hold commas",
+        help="the workers' columns of a wide sheet, separated by commas; repeat the option "
+        "instead if their names contain commas",
     )
     add("--workflow", help="the Zooniverse workflow, by id or name")
     add("--sheet", help="the workbook's sheet")
@@ -50,22 +48,22 @@ def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_value_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the reading options that hold for every file of a command."""
+    """Add the reading options that apply to every file of a command."""
     add = parser.add_argument_group("reading any file").add_argument
-    add("--question", help="the question to read, where a file holds several")
+    add("--question", help="the question to read, if a file has several")
     add(
         "--null-values",
         "--null",
         metavar="TEXT",
         action="append",
-        help="what counts as missing besides an empty cell; may be repeated",
+        help="text that means a missing value, besides an empty cell; may be repeated",
     )
-    add("--fold-case", action="store_true", help="put ids and labels in lower case")
+    add("--fold-case", action="store_true", help="convert ids and labels to lower case")
     add("--encoding", help="the text's encoding, if not UTF-8, UTF-16 or Windows-1252")
 
 
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Collect those of the named options that the command has and was given."""
+    """Return those of the named options that the user gave."""
     return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
 
 
@@ -84,12 +82,12 @@ def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = No
     options = given(args, "question", *VALUE_OPTIONS)
     if path == getattr(args, "file", None):  # Gold beside the answers must use the same ids.
         if path == "-":
-            raise InputError("Standard input can stand for only one of the files.")
+            raise InputError("Standard input can be used for only one of the files.")
         options |= given(args, "example", "format")
     try:
         return read_gold(path, by=by or None, **options)
     except InputError:
-        # Its columns may bear the names that were given for FILE's.
+        # Its columns may have the names that were given for FILE's.
         for names in (["example"], ["label"], ["example", "label"]):
             if len(named := given(args, *names)) == len(names) and os.path.isfile(path):
                 with contextlib.suppress(InputError):
@@ -115,12 +113,12 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--escape-formulas",
         action="store_true",
-        help="in CSV, put an apostrophe before text that a spreadsheet would run",
+        help="in CSV, put an apostrophe before text that a spreadsheet would run as a formula",
     )
 
 
 def check_output(args: argparse.Namespace, source: str) -> None:
-    """Refuse before the work, not after it, an output that cannot be written or is an input."""
+    """Raise, before any work is done, if the output cannot be written or is also an input."""
     if getattr(args, "output", None) in (None, "-"):
         return
     output = as_path(args.output)
@@ -129,7 +127,7 @@ def check_output(args: argparse.Namespace, source: str) -> None:
     if not output.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(output))
     if output.is_file() and os.path.isfile(source) and output.samefile(source):
-        raise InputError(f"{output} is also read, and would be lost. Choose another output.")
+        raise InputError(f"{output} is also an input, and would be lost. Choose another output.")
 
 
 def write_output(table: pl.DataFrame, args: argparse.Namespace) -> None:

@@ -2,11 +2,22 @@
 
 import argparse
 import sys
+from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from crowdframe._messages import printable
 from crowdframe.cli.options import write_output
+
+_LAYOUT: dict[str, Any] = {
+    "tbl_formatting": "NOTHING",
+    "tbl_hide_column_data_types": True,
+    "tbl_hide_dataframe_shape": True,
+    "tbl_cell_numeric_alignment": "RIGHT",
+    "float_precision": 4,
+    "fmt_str_lengths": 2**31 - 1,
+} | dict.fromkeys(["tbl_rows", "tbl_cols", "tbl_width_chars"], -1)  # -1 means no limit.
 
 
 def add_by_argument(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +26,7 @@ def add_by_argument(parser: argparse.ArgumentParser) -> None:
         "--by",
         metavar="COLUMN",
         action="append",
-        help="treat each value of this column alone, such as a question; may be repeated",
+        help="treat each value of this column separately, such as a question; may be repeated",
     )
 
 
@@ -26,7 +37,7 @@ def best_first(table: pl.DataFrame, score: str, by: list[str] | None) -> pl.Data
 
 
 def show(table: pl.DataFrame, args: argparse.Namespace) -> None:
-    """Write a table as ``write_output`` does, unless it is bound for a terminal."""
+    """Print an aligned table in a terminal; otherwise write it as ``write_output`` does."""
     if args.output or not sys.stdout.isatty():
         write_output(table, args)
     else:
@@ -34,24 +45,17 @@ def show(table: pl.DataFrame, args: argparse.Namespace) -> None:
 
 
 def aligned(table: pl.DataFrame) -> str:
-    """Lay a table out in columns; a single row goes down the page.
+    """Format a whole table, with control characters escaped. A single row is listed vertically.
 
     >>> print(aligned(pl.DataFrame({"worker": ["ann", "bob"], "accuracy": [0.5, None]})))
     worker  accuracy
     ann       0.5000
-    bob            -
+    bob         null
     """
-    columns = [[_cell(value) for value in [column.name, *column]] for column in table]
-    numeric = [dtype.is_numeric() for dtype in table.dtypes]
-    if table.height == 1:
-        columns, numeric = [list(side) for side in zip(*columns, strict=True)], [False, True]
-    for cells, to_the_right in zip(columns, numeric, strict=True):
-        width = max(map(len, cells))
-        cells[:] = [cell.rjust(width) if to_the_right else cell.ljust(width) for cell in cells]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}"
-    return "-" if value is None else printable(value)
+    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    table = table.with_columns(text.map_elements(printable, pl.String)).rename(printable)
+    if vertical := table.height == 1:
+        values = table.with_columns(cs.float().round(4)).cast(pl.String).row(0)
+        table = pl.DataFrame({"name": table.columns, "value": values})
+    with pl.Config(**_LAYOUT, tbl_hide_column_names=vertical):
+        return str(table)

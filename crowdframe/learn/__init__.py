@@ -1,4 +1,4 @@
-"""Learning a classifier from crowd labels, and scoring the whole way from responses to a model."""
+"""Training a classifier on crowd labels, and cross-validating the whole process."""
 
 from crowdframe.learn.training import predict, train
 from crowdframe.learn.validation import cross_validate

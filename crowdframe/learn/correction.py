@@ -1,4 +1,4 @@
-"""Running any function of ``cf.noise`` from the responses, whichever tables it takes."""
+"""Running any function of ``cf.noise``, starting from the responses."""
 
 import inspect
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from crowdframe.inference import aggregate
 Correction = Callable[..., pl.DataFrame]
 
 
-def inferred_and_corrected(
+def infer_and_correct(
     features: pl.DataFrame,
     labels: pl.DataFrame,
     method: str,
@@ -18,7 +18,7 @@ def inferred_and_corrected(
     seed: int,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Infer a consensus and pass it to ``correct``, or the responses if it takes those instead."""
+    """Call ``correct`` with the inferred consensus, or with the responses if it takes those."""
     if correct is None:
         return aggregate(labels, method, seed=seed)
     parameters = inspect.signature(correct).parameters

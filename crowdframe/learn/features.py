@@ -1,4 +1,4 @@
-"""Which features can be used, and finding those of given examples."""
+"""Checking a features table, and finding the rows of given examples in it."""
 
 from contextlib import suppress
 from typing import Any
@@ -26,7 +26,7 @@ def usable_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
 
 
 def training_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
-    """As ``usable_features``, for a table from which a model will learn."""
+    """Like ``usable_features``, but warn if the class seems to be among the features."""
     examples, columns = usable_features(features)
     if "label" in columns:
         warn("features has a column 'label', which is used as a feature. Is it the class?")
@@ -34,23 +34,23 @@ def training_features(features: Table) -> tuple[pl.Series, pl.DataFrame]:
 
 
 def feature_rows(
-    examples: pl.Series, what: str, known: pl.Series, columns: pl.DataFrame, fate: str
+    examples: pl.Series, what: str, known: pl.Series, columns: pl.DataFrame, consequence: str
 ) -> Array:
-    """Find distinct ``examples`` among the features' ``known`` ones; warn of those at -1.
+    """Return the row of each of ``examples`` in ``known``, or -1 with a warning.
 
-    A row of nothing but nulls counts as absent.
+    A row that holds only nulls counts as missing. ``consequence`` ends the warning.
     """
     rows = shared_positions(examples, known, what, "features")
-    rows[~np.append(described(columns), False)[rows]] = -1
-    if len(lacking := np.flatnonzero(rows < 0)):
+    rows[~np.append(has_features(columns), False)[rows]] = -1
+    if len(missing := np.flatnonzero(rows < 0)):
         warn(
-            f"There are no features for {len(lacking):,} of the {len(examples):,} examples of "
-            f"{what}, such as {listing(take(examples, lacking[:3]))}. {fate}"
+            f"There are no features for {len(missing):,} of the {len(examples):,} examples of "
+            f"{what}, such as {listing(take(examples, missing[:3]))}. {consequence}"
         )
     return rows
 
 
-def described(columns: pl.DataFrame) -> Array:
+def has_features(columns: pl.DataFrame) -> Array:
     """Tell for each row of ``usable_features`` whether it holds any value."""
     found = np.zeros(columns.height, bool)
     for column in columns:
@@ -64,7 +64,7 @@ def described(columns: pl.DataFrame) -> Array:
 
 
 def usable_column(column: pl.Series) -> pl.Series:
-    """Bring a column to text, numbers or a flat array of floats."""
+    """Convert a column to text, numbers or a flat array of floats."""
     dtype: Any = column.dtype
     if dtype.is_float() or dtype == pl.String:
         return column
@@ -76,7 +76,7 @@ def usable_column(column: pl.Series) -> pl.Series:
         if dtype in (pl.Date, pl.Datetime):
             return column.dt.epoch("us")
         return column.dt.total_microseconds() if dtype == pl.Duration else column.to_physical()
-    if dtype == pl.Object:  # What becomes of pandas' arrays with a gap among them.
+    if dtype == pl.Object:  # A pandas column of arrays with a missing value.
         with suppress(TypeError, ValueError, pl.exceptions.PolarsError):
             lists = [None if value is None else list(map(float, value)) for value in column]
             column, dtype = pl.Series(column.name, lists, _FLOATS), _FLOATS
@@ -85,7 +85,7 @@ def usable_column(column: pl.Series) -> pl.Series:
         if len(lengths) > 1:
             raise InputError(
                 f"The lists in the column {column.name!r} of features have the lengths "
-                f"{listing(lengths, 4)}. An embedding needs one length."
+                f"{listing(lengths, 4)}. All embeddings must have the same length."
             )
         if not lengths.sum():
             return pl.Series(column.name, dtype=pl.Float64).clear(len(column))

@@ -1,4 +1,4 @@
-"""Fitting any scikit-learn classifier to rows of a features table, and reading its answers."""
+"""Fitting any scikit-learn classifier to rows of a features table, and predicting with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,11 +25,11 @@ from crowdframe.tables.randomness import generator
 Estimator: TypeAlias = Any
 """A scikit-learn estimator; it is cloned, never fitted or changed."""
 
-_ROWS_AT_ONCE = 1 << 16
+_BATCH_ROWS = 1 << 16
 
 
 def default_classifier(n_trees: int = 100) -> Estimator:
-    """Extra trees whose leaves are too large to learn a lone wrong label by heart."""
+    """Make extra trees whose leaves are too large to memorise a single wrong label."""
     return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
 
 
@@ -38,7 +38,7 @@ def checked_classifier(classifier: Estimator, n_trees: int = 100) -> Estimator:
     if classifier is None:
         return default_classifier(n_trees)
     check_estimator(classifier, "classifier", "predict")
-    if _tags(classifier) and _tags(classifier).estimator_type not in ("classifier", None):
+    if (tags := _tags(classifier)) and tags.estimator_type not in ("classifier", None):
         raise InputError(f"classifier must be a classifier, and {classifier!r} is not.")
     return classifier
 
@@ -53,8 +53,8 @@ def check_estimator(estimator: Estimator, name: str, method: str) -> None:
         )
 
 
-def fresh(estimator: Estimator, n_rows: int, seed: int, draw: int) -> Estimator:
-    """Clone an estimator, seed what its maker left unseeded, and fit its neighbours to the rows."""
+def seeded_clone(estimator: Estimator, n_rows: int, seed: int, draw: int) -> Estimator:
+    """Clone an estimator, set each unset ``random_state``, and cap ``n_neighbors`` at the rows."""
     copy = clone(estimator)
     state = int(generator(seed, "estimator", draw).integers(2**31 - 1))
     changes = {}
@@ -68,8 +68,8 @@ def fresh(estimator: Estimator, n_rows: int, seed: int, draw: int) -> Estimator:
 
 
 @contextmanager
-def blamed(estimator: Estimator, n_rows: int) -> Iterator[None]:
-    """Turn an estimator's refusal of its options or its data into an ``InputError``."""
+def as_input_error(estimator: Estimator, n_rows: int) -> Iterator[None]:
+    """Turn an estimator's ``ValueError`` into an ``InputError`` that names the estimator."""
     try:
         yield
     except InputError:
@@ -80,7 +80,7 @@ def blamed(estimator: Estimator, n_rows: int) -> Iterator[None]:
 
 
 def weight_parameter(classifier: Estimator) -> str | None:
-    """Name the argument of ``fit`` that weighs examples, if there is one."""
+    """Name the argument of ``fit`` that takes sample weights, if there is one."""
     if isinstance(classifier, Pipeline):
         name, last = classifier.steps[-1]
         return (inner := weight_parameter(last)) and f"{name}__{inner}"
@@ -89,7 +89,7 @@ def weight_parameter(classifier: Estimator) -> str | None:
 
 @dataclass(frozen=True)
 class Learner:
-    """Feature columns, a row an example, and the sorted classes that give labels their codes."""
+    """Feature columns with one row per example, and the sorted classes that the codes index."""
 
     features: pl.DataFrame
     classes: pl.Series
@@ -105,28 +105,28 @@ class Learner:
     ) -> Pipeline:
         """Fit the matrix and a clone of the classifier to ``rows``, whose classes are ``codes``.
 
-        Models with another ``draw`` get another seed.
+        Models with a different ``draw`` get a different seed.
         """
         if codes.min() == codes.max():  # Many classifiers refuse a single class.
             classifier, weights = DummyClassifier(), None
         first = classifier.steps[0][1] if isinstance(classifier, Pipeline) else classifier
         matrix = FeatureMatrix(bool(_tags(first) and _tags(first).input_tags.positive_only))
-        model = fresh(classifier, len(rows), self.seed, draw)
+        model = seeded_clone(classifier, len(rows), self.seed, draw)
         extra = {} if weights is None else {str(weight_parameter(model)): weights}
         values = matrix.fit_transform(self.features[rows])
-        with blamed(model, len(rows)):
+        with as_input_error(model, len(rows)):
             model.fit(values, take(self.classes, codes).to_numpy(), **extra)
         return Pipeline([("features", matrix), ("classifier", model)])
 
     def probabilities(self, model: Pipeline, rows: Array) -> Array:
-        """Give ``rows`` a probability for each class; 0 for one that the model never met."""
+        """Predict class probabilities for ``rows``. A class that was not in training gets 0."""
         found = np.zeros((len(rows), len(self.classes)))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(rows), _BATCH_ROWS):
+            part = slice(start, start + _BATCH_ROWS)
             values = model[0].transform(self.features[rows[part]])
-            with blamed(model[-1], len(values)):
+            with as_input_error(model[-1], len(values)):
                 self._fill(found[part], model[-1], values)
-        # Naive Bayes, for one, answers NaN where a feature never varied.
+        # Naive Bayes, for example, returns NaN if a feature is constant.
         found[~(found.sum(axis=1) > 0)] = 1
         return found / found.sum(axis=1, keepdims=True)
 
@@ -136,14 +136,17 @@ class Learner:
             return
         chosen = self._codes(classifier.predict(values))
         if hasattr(classifier, "classes_") and hasattr(classifier, "decision_function"):
-            met, margins = self._codes(classifier.classes_), classifier.decision_function(values)
+            present, margins = (
+                self._codes(classifier.classes_),
+                classifier.decision_function(values),
+            )
             if margins.ndim == 1:
                 margins = np.column_stack([-margins, margins])
             if (
-                margins.shape[1] == len(met)
-                and np.mean(met[margins.argmax(axis=1)] == chosen) > 0.9
+                margins.shape[1] == len(present)
+                and np.mean(present[margins.argmax(axis=1)] == chosen) > 0.9
             ):
-                found[:, met] = softmax(margins, axis=1)
+                found[:, present] = softmax(margins, axis=1)
                 return
         found[np.arange(len(values)), chosen] = 1
 

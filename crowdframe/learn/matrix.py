@@ -1,4 +1,7 @@
-"""The one way from a features table to a matrix."""
+"""Turning a features table into a matrix.
+
+Pickled pipelines refer to ``FeatureMatrix`` by this module's path, and to its attributes by name.
+"""
 
 import numpy as np
 import polars as pl
@@ -10,17 +13,17 @@ from crowdframe.learn.features import is_text, usable_column
 from crowdframe.tables.frames import to_frame
 
 # A column of names or notes would otherwise make the matrix as wide as it is long.
-_MOST_CATEGORIES = 100
-_FARTHEST = 1e6  # In deviations; keeps a wild value of new data within float32.
+_MAX_CATEGORIES = 100
+_MAX_Z_SCORE = 1e6  # Keeps an extreme value in new data within float32.
 
 
 class FeatureMatrix(TransformerMixin, BaseEstimator):
-    """Turn a features table into a ``float32`` matrix, knowing only the rows it was fitted on.
+    """Turn a features table into a ``float32`` matrix, using statistics of the training rows only.
 
-    Numbers, booleans and times are standardised; a null becomes the mean, and is marked in a
-    column of its own. An embedding is centred and scaled as a whole, which keeps its distances.
-    Text gets a column for each of its 100 most frequent values, null among them; any other value
-    is all zeros. With ``unit_range``, numbers are scaled to the range 0 to 1 instead.
+    Numbers, booleans and times are standardised. A null becomes the mean, and sets an indicator
+    column. An embedding is centred and scaled as a whole, which keeps its relative distances. Text
+    is one-hot encoded by its 100 most frequent values, including null; any other value is all
+    zeros. With ``unit_range``, numbers are scaled to the range 0 to 1 instead.
     """
 
     def __init__(self, unit_range: bool = False) -> None:
@@ -30,7 +33,7 @@ class FeatureMatrix(TransformerMixin, BaseEstimator):
         """Learn the columns, their scales and their categories."""
         columns = [usable_column(c) for c in to_frame(features, "features") if c.name != "example"]
         self.widths_ = {c.name: _width(c) for c in columns if not is_text(c)}
-        self.categories_ = {c.name: _frequent(c) for c in columns if is_text(c)}
+        self.categories_ = {c.name: _frequent_values(c) for c in columns if is_text(c)}
         self.unknown_ = [c.name for c in columns if c.null_count() == len(c)]
         numbers = self._numbers({column.name: column for column in columns})
         missing = np.isnan(numbers)
@@ -62,7 +65,9 @@ class FeatureMatrix(TransformerMixin, BaseEstimator):
         np.copyto(numbers, self.means_, where=missing)
         numbers -= self.origins_
         numbers /= self.scales_
-        np.clip(numbers, *((0, 1) if self.unit_range else (-_FARTHEST, _FARTHEST)), out=numbers)
+        np.clip(
+            numbers, *((0, 1) if self.unit_range else (-_MAX_Z_SCORE, _MAX_Z_SCORE)), out=numbers
+        )
         blocks = [numbers, missing[:, self.marked_]]
         blocks += [_one_hot(columns[name], values) for name, values in self.categories_.items()]
         return np.hstack(blocks, dtype=np.float32, casting="same_kind")
@@ -104,9 +109,9 @@ def _width(column: pl.Series) -> int:
     return column.dtype.size if isinstance(column.dtype, pl.Array) else 1
 
 
-def _frequent(column: pl.Series) -> list[str | None]:
+def _frequent_values(column: pl.Series) -> list[str | None]:
     counts = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
-    return counts["value"].head(_MOST_CATEGORIES).sort().to_list()
+    return counts["value"].head(_MAX_CATEGORIES).sort().to_list()
 
 
 def _one_hot(column: pl.Series, values: list[str | None]) -> Array:

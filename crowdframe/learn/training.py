@@ -8,14 +8,14 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._messages import warn
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
-from crowdframe.learn.decisions import choose, consensus_of
+from crowdframe.learn.decoding import best_classes, consensus_of
 from crowdframe.learn.features import feature_rows, training_features
 from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, weight_parameter
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
 from crowdframe.tables.ids import dense_codes
 from crowdframe.tables.schemas import features_table, take_rows, truth_table
 
-# Classes this much less likely than an example's best would multiply the rows for nothing.
+# A class under this fraction of the example's top probability is not worth a training row.
 _NEGLIGIBLE = 0.01
 
 
@@ -23,10 +23,27 @@ _NEGLIGIBLE = 0.01
 def train(
     features: Table, truth: Table, classifier: Estimator = None, *, seed: int = 0
 ) -> Pipeline:
-    """Fit a classifier to gold, a consensus or probabilities; return a scikit-learn pipeline.
+    """Train a classifier on gold, a consensus or probabilities.
 
-    With probabilities, an example counts for each class with that weight. The default classifier is
-    a forest of extra trees. The pipeline takes features tables, and can be pickled.
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    truth : Table
+        Gold, a consensus, or a probabilities table (``example``, ``label``, ``probability``).
+        Probabilities become sample weights: an example counts for each class with that weight.
+        Examples without features are left out, with a warning.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    seed : int, default 0
+        Seed for ties, and for the classifier if its ``random_state`` is None.
+
+    Returns
+    -------
+    sklearn.pipeline.Pipeline
+        A fitted pipeline that takes features tables. It can be pickled.
 
     Examples
     --------
@@ -44,10 +61,12 @@ def train(
         raise InputError("No example has both features and a label, so there is nothing to learn.")
     if (probabilities.max(axis=1) < 1).any() and not weight_parameter(classifier):
         warn(
-            f"{type(classifier).__name__} cannot weigh examples, so it learns each example's most "
-            "probable label instead of the probabilities."
+            f"{type(classifier).__name__} does not take sample weights, so it learns each "
+            "example's most probable label instead of the probabilities."
         )
-        probabilities = np.eye(len(classes))[choose(probabilities, examples, classes, seed)[0]]
+        probabilities = np.eye(len(classes))[
+            best_classes(probabilities, examples, classes, seed)[0]
+        ]
     probabilities[rows < 0] = 0
     counted, codes = np.nonzero(probabilities > _NEGLIGIBLE * probabilities.max(axis=1)[:, None])
     weights = probabilities[counted, codes]
@@ -64,9 +83,23 @@ def train(
 
 @checks_options
 def predict(model: Pipeline, features: Table, *, seed: int = 0) -> pl.DataFrame:
-    """Label examples with a model from ``train``; return a consensus.
+    """Label examples with a model from ``train``.
 
-    ``confidence`` is the classifier's own probability, which need not be calibrated.
+    Parameters
+    ----------
+    model : sklearn.pipeline.Pipeline
+        The result of ``train``.
+    features : Table
+        One row per example: the column ``example``, and the columns that the model was trained on.
+        Other columns are ignored.
+    seed : int, default 0
+        Seed for breaking ties.
+
+    Returns
+    -------
+    polars.DataFrame
+        A consensus: ``example``, ``label``, ``confidence`` and ``tied``. The confidence is the
+        classifier's own probability, which may not be calibrated.
 
     Examples
     --------
@@ -76,10 +109,10 @@ def predict(model: Pipeline, features: Table, *, seed: int = 0) -> pl.DataFrame:
     [(99, 'cat', 1.0, False)]
     """
     check_number("seed", seed, whole=True)
-    return consensus_of(*predicted(model, features), seed)
+    return consensus_of(*predict_probabilities(model, features), seed)
 
 
-def predicted(model: Pipeline, features: Table) -> tuple[Array, pl.Series, pl.Series]:
+def predict_probabilities(model: Pipeline, features: Table) -> tuple[Array, pl.Series, pl.Series]:
     """Return the probabilities, and the sorted examples and classes of their rows and columns."""
     if not hasattr(model, "labels_"):
         raise InputError(f"model must come from cf.learn.train; this is a {type(model).__name__}.")
@@ -92,7 +125,7 @@ def predicted(model: Pipeline, features: Table) -> tuple[Array, pl.Series, pl.Se
 
 
 def probability_matrix(truth: Table) -> tuple[pl.Series, pl.Series, Array]:
-    """Spread labels or probabilities over their sorted examples and classes."""
+    """Return the sorted examples, the sorted classes, and their matrix of probabilities."""
     frame = truth_table(truth)
     (rows, examples), (codes, classes) = dense_codes(frame["example"]), dense_codes(frame["label"])
     matrix = np.zeros((len(examples), len(classes)))

@@ -1,4 +1,4 @@
-"""Cross-validating the whole way from responses to a model."""
+"""Cross-validating inference, correction and training together."""
 
 import numpy as np
 import polars as pl
@@ -7,12 +7,12 @@ from crowdframe._checks import check_choice, check_number, checks_options
 from crowdframe.analysis.scoring.evaluation import evaluate
 from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
-from crowdframe.learn.correction import Correction, inferred_and_corrected
-from crowdframe.learn.decisions import consensus_of
-from crowdframe.learn.features import described, feature_rows, training_features
+from crowdframe.learn.correction import Correction, infer_and_correct
+from crowdframe.learn.decoding import consensus_of
+from crowdframe.learn.features import feature_rows, has_features, training_features
 from crowdframe.learn.fitting import Estimator, checked_classifier
-from crowdframe.learn.running import Runner
-from crowdframe.learn.training import predicted, train
+from crowdframe.learn.parallel import Runner
+from crowdframe.learn.training import predict_probabilities, train
 from crowdframe.tables.dataset import Dataset, check_dataset
 from crowdframe.tables.encoding import known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
@@ -33,17 +33,42 @@ def cross_validate(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Infer, perhaps correct, train, and score the model against gold; return a row a fold.
+    """Cross-validate inference, optional correction and training against gold.
 
-    The examples with gold and features are dealt into folds, without a look at their labels; the
-    others always train. A fold's responses and features are hidden from every step before
-    ``predict``, and gold from all but the scoring.
+    The examples with gold and features are split into folds at random, without using their labels.
+    The other examples are always used for training. A test fold's responses and features are hidden
+    from every step before ``predict``, and gold is used only for scoring.
 
-    ``correct`` is a function of ``cf.noise``, with its own classifier; set its options with
-    ``functools.partial``. After a filter, the flagged examples are left out of training.
+    Parameters
+    ----------
+    dataset : Dataset
+        A data set with labels, gold and features.
+    method : str or callable, default "auto"
+        The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
+        consensus, a probabilities table or an ``Inference``.
+    correct : callable, optional
+        A function of ``cf.noise``, applied before training. It uses its own classifier; set its
+        options with ``functools.partial``. After a filter, the flagged examples are left out of
+        training.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    folds : int, default 5
+        The number of cross-validation folds; at least 2.
+    positive : label, optional
+        The positive class of two, as in ``cf.evaluate``. The default is chosen once from all of
+        gold.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
 
-    The columns are ``fold``, ``n_train``, ``label_accuracy`` (of the labels that the model learned
-    from) and those of ``cf.evaluate``.
+    Returns
+    -------
+    polars.DataFrame
+        One row per fold: ``fold``, ``n_train``, ``label_accuracy`` (the accuracy of the training
+        labels), and the columns of ``cf.evaluate`` for the model.
 
     Examples
     --------
@@ -63,9 +88,9 @@ def cross_validate(
         raise InputError("cross_validate needs a data set with both gold and features.")
     labels, features, gold = dataset.labels, dataset.features, known_gold(dataset.gold)
     examples, columns = training_features(features)
-    usable = examples.filter(described(columns))
+    usable = examples.filter(has_features(columns))
     answered = dense_codes(labels["example"])[1]
-    feature_rows(answered, "labels", examples, columns, "No model learns from them.")
+    feature_rows(answered, "labels", examples, columns, "They are not used for training.")
     rows = feature_rows(gold["example"], "gold", examples, columns, "They are not scored.")
     tested = take_rows(gold, np.flatnonzero(rows >= 0))
     if tested.height < folds:
@@ -73,25 +98,32 @@ def cross_validate(
             f"{tested.height:,} examples have both gold and features, too few for {folds:,} folds."
         )
     codes, classes = dense_codes(gold["label"])
-    if positive is None and len(classes) == 2:  # The rarer class might differ from fold to fold.
+    if positive is not None:
+        positive_code(classes, np.bincount(codes), positive)  # Fail before any fit.
+    elif len(classes) == 2:  # The rarer class might differ from fold to fold.
         positive = classes[positive_code(classes, np.bincount(codes))]
     order = random_order(tested["example"], seed, "folds")
 
     def run_fold(fold: int) -> pl.DataFrame:
         test = take_rows(tested, order[fold::folds])
-        (seen, unseen), (responses, _) = _cut(features, test), _cut(labels, test)
-        truth = inferred_and_corrected(seen, responses, method, correct, seed, progress=False)
+        (seen, unseen), (responses, _) = _split(features, test), _split(labels, test)
+        truth = infer_and_correct(seen, responses, method, correct, seed, progress=False)
         if "noisy" in truth:
             truth = truth.filter(~pl.col("noisy"))
         learned = truth.filter(positions(truth["example"], usable) >= 0).drop_nulls("label")
-        probabilities, ids, names = predicted(train(seen, learned, classifier, seed=seed), unseen)
+        probabilities, ids, names = predict_probabilities(
+            train(seen, learned, classifier, seed=seed), unseen
+        )
         row, code = np.indices(probabilities.shape).reshape(2, -1)
         table = pl.DataFrame(
             [take(ids, row), take(names, code), pl.Series("probability", probabilities.ravel())]
         )
         consensus = consensus_of(probabilities, ids, names, seed)
         scores = evaluate(
-            consensus, test, probabilities=table, positive=_if_met(positive, consensus, test)
+            consensus,
+            test,
+            probabilities=table,
+            positive=_positive_if_present(positive, consensus, test),
         )
         return scores.select(
             pl.lit(fold, pl.Int64).alias("fold"),
@@ -100,24 +132,22 @@ def cross_validate(
             pl.all(),
         )
 
-    if positive is not None:
-        positive_code(classes, np.bincount(codes), positive)
     with Runner("cross_validate", folds, progress, classifier) as runner:
         return pl.concat(runner.map(run_fold, range(folds)))
 
 
-def _cut(table: pl.DataFrame, test: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _split(table: pl.DataFrame, test: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     held_out = positions(table["example"], test["example"]) >= 0
     return table.filter(~held_out), table.filter(held_out)
 
 
-def _if_met(positive: object, consensus: pl.DataFrame, test: pl.DataFrame) -> object:
-    """A small fold may lack the positive class, which ``evaluate`` would take for a mistake."""
+def _positive_if_present(positive: object, consensus: pl.DataFrame, test: pl.DataFrame) -> object:
+    """A small fold may lack the positive class, which is an error in ``evaluate``."""
     if positive is None:
         return None
     wanted = pl.Series([positive])
-    met = (positions(wanted, table["label"].unique())[0] >= 0 for table in (consensus, test))
-    return positive if any(met) else None
+    present = (positions(wanted, table["label"].unique())[0] >= 0 for table in (consensus, test))
+    return positive if any(present) else None
 
 
 def _accuracy(truth: pl.DataFrame, gold: pl.DataFrame) -> float | None:

@@ -1,4 +1,4 @@
-"""Finding and mending wrong labels with the examples' features. Start with ``refine``."""
+"""Finding and fixing wrong labels with the examples' features. Start with ``refine``."""
 
 from crowdframe.noise.adaptive import adaptive_filter, avnc
 from crowdframe.noise.clusters import cluster_correction

@@ -1,6 +1,4 @@
-"""Adaptive voting noise correction (Zhang et al.): the crowd's agreement bounds what is flagged."""
-
-from dataclasses import dataclass
+"""Adaptive voting noise correction (Zhang et al.): worker agreement limits how much is flagged."""
 
 import numpy as np
 import polars as pl
@@ -12,14 +10,14 @@ from crowdframe._messages import warn
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, checked_classifier
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
 from crowdframe.noise.filters import FOLDS
-from crowdframe.noise.labelled import Labelled
-from crowdframe.noise.panel import Panel
+from crowdframe.noise.labelled import LabelledExamples
+from crowdframe.noise.trainer import Trainer
 from crowdframe.tables.encoding import class_codes, encode
 from crowdframe.tables.ids import shared_positions
 
-_TREES = 50  # The runs are pooled, so each needs fewer.
+_TREES = 50  # The runs are pooled, so each needs fewer trees.
 
 
 @checks_options
@@ -34,11 +32,39 @@ def adaptive_filter(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Flag the labels that most ``runs`` of the classification filter reject, within two bounds.
+    """Flag the labels that most runs of the classification filter reject, within two bounds.
 
-    The responses, ``labels``, give the bounds. If workers agree with the consensus at a mean rate
-    p, at most 1 - p of the examples are flagged, and at least the chance that most of an example's
-    responses are wrong. Returns ``example, label, noisy, score``.
+    Let p be the workers' mean rate of agreement with the consensus. The share of flagged examples
+    is at most 1 - p. If p is at least 1/2, the share is at least the probability that most of an
+    example's responses are wrong.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    labels : Table, optional
+        The responses behind ``consensus``: ``worker``, ``example`` and ``label``. Required.
+    classifier : scikit-learn classifier, optional
+        It is cloned. The default is ``ExtraTreesClassifier(50, min_samples_leaf=3)``.
+    runs : int, default 5
+        How many times to run the classification filter, each time with different folds.
+    folds : int, default 10
+        The number of cross-validation folds; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label``, ``noisy`` and
+        ``score``. The score is from 0 to 1, and higher for a label that is more likely wrong. It is
+        null for an example without a label or features.
 
     Examples
     --------
@@ -48,13 +74,12 @@ def adaptive_filter(
     >>> adaptive_filter(data.features, vote, labels=data.labels, runs=1, folds=3).columns
     ['example', 'label', 'noisy', 'score']
     """
-    model = _checked(classifier, labels, runs, folds)
-    data = Labelled.of(features, consensus, seed)
-    bounds = noise_bounds(labels, data.consensus)
+    check_number("runs", runs, 1, whole=True)
+    check_number("folds", folds, 2, whole=True)
+    model, data, bounds = _prepare(features, consensus, labels, classifier, seed)
     with Runner("adaptive_filter", runs * folds, progress, classifier) as runner:
-        panel = data.panel(runner)
-        verdict = _judge(data, panel, model, bounds, runs, folds)
-    return data.flagged(verdict.noisy, verdict.scores)
+        noisy, scores, _ = _run_filter(data, data.trainer(runner), model, bounds, runs, folds)
+    return data.flagged(noisy, scores)
 
 
 @checks_options
@@ -69,10 +94,37 @@ def avnc(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Relabel what ``adaptive_filter`` flags, where at least half of ``runs`` models agree.
+    """Relabel the examples that ``adaptive_filter`` flags (adaptive voting noise correction).
 
-    Each model learns from the unflagged examples that one run of the filter accepted.
-    Returns ``example, label, original, changed``.
+    One model is trained per run of the filter, on the unflagged examples which that run accepted. A
+    flagged example gets the label that at least half of the models predict.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    labels : Table, optional
+        The responses behind ``consensus``: ``worker``, ``example`` and ``label``. Required.
+    classifier : scikit-learn classifier, optional
+        It is cloned. The default is ``ExtraTreesClassifier(50, min_samples_leaf=3)``.
+    runs : int, default 5
+        How many times to run the classification filter, each time with different folds.
+    folds : int, default 10
+        The number of cross-validation folds; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label`` (after correction),
+        ``original`` and ``changed``.
 
     Examples
     --------
@@ -82,24 +134,24 @@ def avnc(
     >>> avnc(data.features, vote, labels=data.labels, runs=1, folds=3).columns
     ['example', 'label', 'original', 'changed']
     """
-    model = _checked(classifier, labels, runs, folds)
-    data = Labelled.of(features, consensus, seed)
-    bounds = noise_bounds(labels, data.consensus)
+    check_number("runs", runs, 1, whole=True)
+    check_number("folds", folds, 2, whole=True)
+    model, data, bounds = _prepare(features, consensus, labels, classifier, seed)
     with Runner("avnc", runs * (folds + 1), progress, classifier) as runner:
-        panel = data.panel(runner)
-        verdict = _judge(data, panel, model, bounds, runs, folds)
-        rows = np.flatnonzero(verdict.noisy)
-        trusted = [np.flatnonzero(accepted & ~verdict.noisy) for accepted in verdict.accepted]
-        lessons = [(model, part) for part in trusted if len(part) and len(rows)]
-        votes = data.votes(panel.opinions(lessons, rows), rows)
-    agreed = votes.max(axis=1, initial=0) >= len(lessons) / 2
+        trainer = data.trainer(runner)
+        noisy, _, accepted_by_run = _run_filter(data, trainer, model, bounds, runs, folds)
+        rows = np.flatnonzero(noisy)
+        trusted = [np.flatnonzero(accepted & ~noisy) for accepted in accepted_by_run]
+        tasks = [(model, part) for part in trusted if len(part) and len(rows)]
+        votes = data.votes(trainer.predictions(tasks, rows), rows)
+    agreed = votes.max(axis=1, initial=0) >= len(tasks) / 2
     codes = data.codes.copy()
-    codes[rows[agreed]] = data.winners(votes, rows)[agreed]
+    codes[rows[agreed]] = data.best_labels(votes, rows)[agreed]
     return data.corrected(codes)
 
 
 def noise_bounds(labels: Table, consensus: pl.DataFrame) -> tuple[float, float]:
-    """Estimate the least and the largest share of wrong labels in the consensus."""
+    """Estimate the lowest and the highest share of wrong labels in the consensus."""
     crowd, known = encode(labels), consensus.drop_nulls("label")
     rows = shared_positions(crowd.example_ids.coded, known["example"], "labels", "consensus")
     if not (rows >= 0).any():
@@ -113,47 +165,43 @@ def noise_bounds(labels: Table, consensus: pl.DataFrame) -> tuple[float, float]:
     usual = round(counted.sum() / (rows >= 0).sum())
     if p == 1 and usual == 1:
         warn(
-            "With one response an example, the workers' agreement shows no noise, so nothing is "
+            "With one response per example, the workers' agreement shows no noise, so nothing is "
             "flagged. cf.noise.classification_filter and cf.noise.refine do not need it."
         )
     # Averaging the two counts an even split as half right.
     lowest = float(binom.cdf([(usual - 1) // 2, usual // 2], usual, p).mean())
-    # Under p = 1/2 the bounds cross, as a majority is then no longer what wins the vote.
+    # Below p = 1/2 the bounds would cross, and a class can win the vote without a majority.
     return lowest if p >= 0.5 else 0.0, 1 - p
 
 
-@dataclass(frozen=True)
-class _Verdict:
-    noisy: Array
-    scores: Array
-    accepted: list[Array]
-
-
-def _checked(classifier: Estimator, labels: Table | None, runs: int, folds: int) -> Estimator:
+def _prepare(
+    features: Table, consensus: Table, labels: Table | None, classifier: Estimator, seed: int
+) -> tuple[Estimator, LabelledExamples, tuple[float, float]]:
     if labels is None:
         raise InputError("The adaptive filter needs the workers' responses. Pass them as labels=.")
-    check_number("runs", runs, 1, whole=True)
-    check_number("folds", folds, 2, whole=True)
-    return checked_classifier(classifier, _TREES)
+    model = checked_classifier(classifier, _TREES)
+    data = LabelledExamples.of(features, consensus, seed)
+    return model, data, noise_bounds(labels, data.consensus)
 
 
-def _judge(
-    data: Labelled,
-    panel: Panel,
+def _run_filter(
+    data: LabelledExamples,
+    trainer: Trainer,
     model: Estimator,
     bounds: tuple[float, float],
     runs: int,
     folds: int,
-) -> _Verdict:
+) -> tuple[Array, Array, list[Array]]:
+    """Return the flags, the scores, and the examples that each run accepted."""
     n = len(data.rows)
     accepted, entropy = [], np.zeros(n)
     for run in range(runs):
-        probabilities = panel.out_of_fold(model, folds, run)
+        probabilities = trainer.out_of_fold(model, folds, run)
         accepted.append(data.suspicion(probabilities, data.rows) <= 0.5)
         entropy += entr(probabilities).sum(axis=1)
     rejections = runs - np.sum(accepted, axis=0)
-    sureness = np.clip(1 - entropy / runs / np.log(max(len(data.learner.classes), 2)), 0, 1)
+    confidence = np.clip(1 - entropy / runs / np.log(max(len(data.learner.classes), 2)), 0, 1)
     n_flagged = round(np.clip((rejections > runs / 2).sum(), bounds[0] * n, bounds[1] * n))
     noisy = np.zeros(n, bool)
     noisy[np.lexsort((entropy, -rejections))[:n_flagged]] = True
-    return _Verdict(noisy, (rejections + sureness) / (runs + 1), accepted)
+    return noisy, (rejections + confidence) / (runs + 1), accepted

@@ -1,4 +1,4 @@
-"""Correction by many clusterings (Nicholson et al.), which need no labels to be made."""
+"""Label correction by many clusterings of the features (Nicholson et al.)."""
 
 from collections.abc import Sequence
 
@@ -9,15 +9,15 @@ from sklearn.cluster import KMeans
 from crowdframe._checks import checks_options
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
-from crowdframe.learn.fitting import Estimator, blamed, check_estimator, fresh
+from crowdframe.learn.fitting import Estimator, as_input_error, check_estimator, seeded_clone
 from crowdframe.learn.matrix import FeatureMatrix
-from crowdframe.learn.running import Runner
-from crowdframe.noise.labelled import Labelled
+from crowdframe.learn.parallel import Runner
+from crowdframe.noise.labelled import LabelledExamples
 from crowdframe.tables.randomness import generator
 
 _CLUSTERINGS = 20
-_MOST_CLUSTERS = 200
-_MOST_FITTED = 20_000
+_MAX_CLUSTERS = 200
+_MAX_FITTED_ROWS = 20_000
 
 
 @checks_options
@@ -31,9 +31,28 @@ def cluster_correction(
 ) -> pl.DataFrame:
     """Give each example the class that its clusters favour, summed over many clusterings.
 
-    ``clusterers`` are any with ``fit_predict``. The default is twenty runs of k-means, with k from
-    2 to half the examples but at most 200, each fitted to at most 20,000 of them.
-    Returns ``example, label, original, changed``.
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    clusterers : list of scikit-learn clusterers, optional
+        Any estimators with ``fit_predict``. The default is 20 runs of k-means, with k from 2 to
+        half the number of examples but at most 200. Each default run is fitted to at most 20,000
+        examples.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label`` (after correction),
+        ``original`` and ``changed``.
 
     Examples
     --------
@@ -42,7 +61,7 @@ def cluster_correction(
     >>> cluster_correction(features, consensus).filter("changed").rows()
     [(19, 'dog', 'cat', True)]
     """
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     n = len(data.rows)
     models = _k_means(n) if clusterers is None else _checked(clusterers)
     if not n:
@@ -50,10 +69,12 @@ def cluster_correction(
     values = FeatureMatrix(unit_range=True).fit_transform(data.learner.features)
 
     def weigh(draw: int) -> Array:
-        model = fresh(models[draw], n, seed, draw)
-        with blamed(model, n):
-            if clusterers is None and n > _MOST_FITTED:
-                sample = generator(seed, "clusters", draw).choice(n, _MOST_FITTED, replace=False)
+        model = seeded_clone(models[draw], n, seed, draw)
+        with as_input_error(model, n):
+            if clusterers is None and n > _MAX_FITTED_ROWS:
+                sample = generator(seed, "clusters", draw).choice(
+                    n, _MAX_FITTED_ROWS, replace=False
+                )
                 return class_weights(model.fit(values[sample]).predict(values), data.codes)
             return class_weights(model.fit_predict(values), data.codes)
 
@@ -62,11 +83,11 @@ def cluster_correction(
         for gained in runner.map(weigh, range(len(models))):
             weights += gained
     favoured = weights.max(axis=1) > 0
-    return data.corrected(np.where(favoured, data.winners(weights, data.rows), data.codes))
+    return data.corrected(np.where(favoured, data.best_labels(weights, data.rows), data.codes))
 
 
 def class_weights(clusters: Array, codes: Array) -> Array:
-    """What each example gains for each class from one clustering; nothing in cluster -1."""
+    """Return each example's weight per class from one clustering; 0 in the noise cluster, -1."""
     names, members = np.unique(clusters, return_inverse=True)
     overall = np.bincount(codes) / len(codes)
     counts = np.zeros((len(names), len(overall)))
@@ -78,14 +99,14 @@ def class_weights(clusters: Array, codes: Array) -> Array:
 
 
 def _k_means(n_examples: int) -> list[Estimator]:
-    ks = np.linspace(2, np.clip(n_examples // 2, 2, _MOST_CLUSTERS), _CLUSTERINGS)
+    ks = np.linspace(2, np.clip(n_examples // 2, 2, _MAX_CLUSTERS), _CLUSTERINGS)
     return [KMeans(round(k), n_init=1, max_iter=30) for k in ks]
 
 
 def _checked(clusterers: Sequence[Estimator]) -> Sequence[Estimator]:
     models = clusterers if isinstance(clusterers, list | tuple) else [clusterers]
     if not models:
-        raise InputError("clusterers must be a list of one or more.")
+        raise InputError("clusterers must be a list of at least one clusterer.")
     for model in models:
-        check_estimator(model, "Each of clusterers", "fit_predict")
+        check_estimator(model, "Each item of clusterers", "fit_predict")
     return models

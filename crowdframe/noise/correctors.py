@@ -1,7 +1,4 @@
-"""Correctors that relabel examples with a classifier.
-
-Each returns ``example, label, original, changed`` for every example of the consensus, sorted.
-"""
+"""Correctors that relabel examples with a classifier."""
 
 import math
 
@@ -12,16 +9,16 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, checked_classifier
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
 from crowdframe.noise.filters import FOLDS
-from crowdframe.noise.labelled import Labelled
+from crowdframe.noise.labelled import LabelledExamples
 from crowdframe.tables.frames import to_frame
 from crowdframe.tables.ids import shared_positions
 from crowdframe.tables.schemas import features_table
 
-# Moving a fixed number of examples a round would make the work quadratic.
+# Moving a fixed number of examples per round would make the work quadratic.
 _ROUNDS = 8
-_MOST_THRESHOLD_ROUNDS = 30
+_MAX_THRESHOLD_ROUNDS = 30
 
 
 @checks_options
@@ -36,13 +33,41 @@ def self_training(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Relabel flagged examples, the surest first, and learn from them too (Triguero et al. 2014).
+    """Relabel flagged examples in rounds, the most confident first (Triguero et al. 2014).
 
-    ``noisy`` is a filter's table; by default ``classification_filter`` makes it. In each of eight
-    rounds, a model of the clean examples takes the surest of each class from the flagged, until
-    ``proportion`` of them (default 0.8) are done. With ``threshold`` instead, a round takes all
-    whose probability exceeds it, until none does or thirty rounds have run.
-    Returns ``example, label, original, changed``.
+    Each round trains a model on the examples that are not flagged, and relabels some of the flagged
+    ones. Those then join the training set for the next round.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    noisy : Table, optional
+        A filter's result, with the columns ``example`` and ``noisy``. By default
+        ``classification_filter`` makes it.
+    proportion : float, optional
+        The share of the flagged examples to relabel, over eight rounds that each take the most
+        confident examples of each class. The default is 0.8.
+    threshold : float, optional
+        Use instead of ``proportion``. Each round relabels all examples whose probability is above
+        it, until there are none or 30 rounds have run.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label`` (after correction),
+        ``original`` and ``changed``.
 
     Examples
     --------
@@ -58,13 +83,13 @@ def self_training(
     if threshold is not None:
         check_number("threshold", threshold, 0, 1)
     model = checked_classifier(classifier)
-    data = Labelled.of(features, consensus, seed)
-    rounds = _ROUNDS if threshold is None else _MOST_THRESHOLD_ROUNDS
+    data = LabelledExamples.of(features, consensus, seed)
+    rounds = _ROUNDS if threshold is None else _MAX_THRESHOLD_ROUNDS
     fits = rounds + (FOLDS if noisy is None else 0)
     with Runner("self_training", fits, progress, classifier) as runner:
-        panel = data.panel(runner)
+        trainer = data.trainer(runner)
         if noisy is None:
-            waiting = data.suspicion(panel.out_of_fold(model, FOLDS), data.rows) > 0.5
+            waiting = data.suspicion(trainer.out_of_fold(model, FOLDS), data.rows) > 0.5
         else:
             waiting = _flags(noisy, data)
         to_move = round(proportion * waiting.sum()) if threshold is None else waiting.sum()
@@ -72,29 +97,28 @@ def self_training(
             if not to_move or waiting.all():
                 break
             rows = np.flatnonzero(waiting)
-            (probabilities,) = panel.opinions([(model, np.flatnonzero(~waiting))], rows, done)
-            best, sureness = data.winners(probabilities, rows), probabilities.max(axis=1)
+            (probabilities,) = trainer.predictions([(model, np.flatnonzero(~waiting))], rows, done)
+            best, confidence = data.best_labels(probabilities, rows), probabilities.max(axis=1)
             if threshold is None:
-                moved = _surest_of_each_class(best, sureness)[
-                    : math.ceil(to_move / (rounds - done))
-                ]
-            elif not len(moved := np.flatnonzero(sureness > threshold)):
+                batch_size = math.ceil(to_move / (rounds - done))
+                moved = _most_confident_per_class(best, confidence)[:batch_size]
+            elif not len(moved := np.flatnonzero(confidence > threshold)):
                 break
-            panel.codes[rows[moved]] = best[moved]
+            trainer.codes[rows[moved]] = best[moved]
             waiting[rows[moved]] = False
             to_move -= len(moved)
-    return data.corrected(panel.codes)
+    return data.corrected(trainer.codes)
 
 
-def _surest_of_each_class(classes: Array, sureness: Array) -> Array:
-    """Order rows so that any first few hold about the same share of every class."""
-    order = np.lexsort((-sureness, classes))
+def _most_confident_per_class(classes: Array, confidence: Array) -> Array:
+    """Order rows so that every prefix holds about the same share of each class."""
+    order = np.lexsort((-confidence, classes))
     sizes = np.bincount(classes)
     ranks = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[classes[order]]
-    return order[np.lexsort((-sureness[order], (ranks + 0.5) / sizes[classes[order]]))]
+    return order[np.lexsort((-confidence[order], (ranks + 0.5) / sizes[classes[order]]))]
 
 
-def _flags(noisy: Table, data: Labelled) -> Array:
+def _flags(noisy: Table, data: LabelledExamples) -> Array:
     flags = features_table(to_frame(noisy, "noisy", ["example", "noisy"]), "noisy")
     if flags["noisy"].dtype != pl.Boolean:
         raise InputError(
@@ -114,10 +138,34 @@ def polish(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Train a model on each of ``parts``, and give every example their vote (Nicholson et al.).
+    """Relabel every example by the vote of models trained on separate parts (Nicholson et al.).
 
-    A tie that includes the present label keeps it. Each model sees a small share of the examples,
-    so rare classes suffer. Returns ``example, label, original, changed``.
+    A tie that includes the current label keeps it. Each model sees a small share of the examples,
+    so rare classes are often lost.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    parts : int, default 10
+        The number of parts into which the examples are split; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label`` (after correction),
+        ``original`` and ``changed``.
 
     Examples
     --------
@@ -128,8 +176,10 @@ def polish(
     """
     check_number("parts", parts, 2, whole=True)
     model = checked_classifier(classifier)
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     with Runner("polish", parts, progress, classifier) as runner:
-        panel = data.panel(runner)
-        opinions = panel.opinions([(model, part) for part in panel.parts(parts)], data.rows)
-        return data.corrected(data.winners(data.votes(opinions, data.rows), data.rows))
+        trainer = data.trainer(runner)
+        predictions = trainer.predictions(
+            [(model, part) for part in trainer.parts(parts)], data.rows
+        )
+        return data.corrected(data.best_labels(data.votes(predictions, data.rows), data.rows))

@@ -1,8 +1,4 @@
-"""Filters that flag a label when classifiers reject it.
-
-Each returns ``example, label, noisy, score``, a row for every example of the consensus, sorted.
-``score`` runs from 0 to 1 and is higher for a more suspect label.
-"""
+"""Filters that flag a label when classifiers predict another class."""
 
 from collections.abc import Sequence
 
@@ -12,12 +8,12 @@ import polars as pl
 from crowdframe._checks import check_choice, check_number, checks_options
 from crowdframe._typing import Table
 from crowdframe.learn.fitting import Estimator, checked_classifier
-from crowdframe.learn.running import Runner
-from crowdframe.noise.labelled import Labelled
-from crowdframe.noise.panel import checked_classifiers
+from crowdframe.learn.parallel import Runner
+from crowdframe.noise.labelled import LabelledExamples
+from crowdframe.noise.trainer import checked_classifiers
 
 FOLDS = 10
-_QUIET_ROUNDS = 3
+_STABLE_ROUNDS = 3
 
 
 @checks_options
@@ -30,9 +26,34 @@ def classification_filter(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Flag the labels that an out-of-fold prediction contradicts (Gamberger et al. 1999).
+    """Flag the labels that differ from an out-of-fold prediction (Gamberger et al. 1999).
 
-    Returns ``example, label, noisy, score``. The score is above a half for the flagged.
+    A label is flagged if its score is above 0.5.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    folds : int, default 10
+        The number of cross-validation folds; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label``, ``noisy`` and
+        ``score``. The score is from 0 to 1, and higher for a label that is more likely wrong. It is
+        null for an example without a label or features.
 
     Examples
     --------
@@ -43,10 +64,9 @@ def classification_filter(
     """
     check_number("folds", folds, 2, whole=True)
     model = checked_classifier(classifier)
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     with Runner("classification_filter", folds, progress, classifier) as runner:
-        panel = data.panel(runner)
-        scores = data.suspicion(panel.out_of_fold(model, folds), data.rows)
+        scores = data.suspicion(data.trainer(runner).out_of_fold(model, folds), data.rows)
     return data.flagged(scores > 0.5, scores)
 
 
@@ -60,10 +80,32 @@ def majority_filter(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Flag the labels that most ``classifiers`` contradict, out of fold (Brodley and Friedl 1999).
+    """Flag the labels that most classifiers reject, out of fold (Brodley and Friedl 1999).
 
-    The default classifiers are extra trees, logistic regression, and logistic regression on an
-    approximate Gaussian kernel. Returns ``example, label, noisy, score``.
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    classifiers : list of scikit-learn classifiers, optional
+        They are cloned. The default is extra trees, logistic regression, and logistic regression on
+        an approximate Gaussian kernel.
+    folds : int, default 10
+        The number of cross-validation folds; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label``, ``noisy`` and
+        ``score``. The score is from 0 to 1, and higher for a label that is more likely wrong. It is
+        null for an example without a label or features.
 
     Examples
     --------
@@ -74,10 +116,11 @@ def majority_filter(
     """
     check_number("folds", folds, 2, whole=True)
     models = checked_classifiers(classifiers)
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     with Runner("majority_filter", folds * len(models), progress, classifiers) as runner:
-        panel = data.panel(runner)
-        counts, scores = data.objections((panel.out_of_fold(m, folds) for m in models), data.rows)
+        trainer = data.trainer(runner)
+        predictions = (trainer.out_of_fold(model, folds) for model in models)
+        counts, scores = data.rejections(predictions, data.rows)
     return data.flagged(counts > len(models) / 2, scores)
 
 
@@ -93,12 +136,38 @@ def iterative_partition_filter(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Flag in rounds, with a model on each of ``parts`` (Khoshgoftaar and Rebours 2007).
+    """Flag labels in rounds, with one model per part of the data (Khoshgoftaar and Rebours 2007).
 
-    All models judge every example that is left. A label is flagged, and its example removed, if
-    more than half reject it or, with ``voting="consensus"``, all. It ends after three rounds in a
-    row that each flag less than ``stop_share`` of all examples.
-    Returns ``example, label, noisy, score``.
+    In each round, all models predict every remaining example, and the flagged examples are removed.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    classifier : scikit-learn classifier, optional
+        It is cloned, so yours is not changed. The default is
+        ``ExtraTreesClassifier(min_samples_leaf=3)``.
+    parts : int, default 5
+        The number of parts into which the examples are split; at least 2.
+    voting : {"majority", "consensus"}, default "majority"
+        Flag a label if more than half of the models reject it, or only if all do.
+    stop_share : float, default 0.01
+        Stop after three consecutive rounds that each flag less than this share of all examples.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label``, ``noisy`` and
+        ``score``. The score is from 0 to 1, and higher for a label that is more likely wrong. It is
+        null for an example without a label or features.
 
     Examples
     --------
@@ -111,17 +180,17 @@ def iterative_partition_filter(
     check_choice("voting", voting, ("majority", "consensus"))
     check_number("stop_share", stop_share, 0, 1, open_low=True)
     model = checked_classifier(classifier)
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     left, scores = data.rows, np.zeros(len(data.rows))
-    n_rounds = n_quiet = 0
+    n_rounds = n_stable = 0
     with Runner("iterative_partition_filter", 6 * parts, progress, classifier) as runner:
-        panel = data.panel(runner)
-        while n_quiet < _QUIET_ROUNDS and len(left) > 1:
-            lessons = [(model, part) for part in panel.parts(parts, n_rounds, left)]
-            counts, scores[left] = data.objections(panel.opinions(lessons, left, n_rounds), left)
-            rejected = counts > len(lessons) / 2 if voting == "majority" else counts == len(lessons)
+        trainer = data.trainer(runner)
+        while n_stable < _STABLE_ROUNDS and len(left) > 1:
+            tasks = [(model, part) for part in trainer.parts(parts, n_rounds, left)]
+            counts, scores[left] = data.rejections(trainer.predictions(tasks, left, n_rounds), left)
+            rejected = counts > len(tasks) / 2 if voting == "majority" else counts == len(tasks)
             left = left[~rejected]
-            n_quiet = n_quiet + 1 if rejected.sum() < stop_share * len(data.rows) else 0
+            n_stable = n_stable + 1 if rejected.sum() < stop_share * len(data.rows) else 0
             n_rounds += 1
     return data.flagged(~np.isin(data.rows, left), scores)
 
@@ -137,10 +206,34 @@ def multiple_partition_filter(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Train each classifier on each of ``parts``, and flag what ``level`` of those models reject.
+    """Flag labels with one model per classifier and part (Khoshgoftaar and Rebours 2007).
 
-    By default that is more than half, and the classifiers are ``majority_filter``'s
-    (Khoshgoftaar and Rebours 2007). Returns ``example, label, noisy, score``.
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    consensus : Table
+        The labels to check, with the columns ``example`` and ``label``.
+    classifiers : list of scikit-learn classifiers, optional
+        They are cloned. The default is extra trees, logistic regression, and logistic regression on
+        an approximate Gaussian kernel.
+    parts : int, default 5
+        The number of parts into which the examples are split; at least 2.
+    level : int, optional
+        How many of the models must reject a label to flag it. The default is more than half.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example of ``consensus``, sorted: ``example``, ``label``, ``noisy`` and
+        ``score``. The score is from 0 to 1, and higher for a label that is more likely wrong. It is
+        null for an example without a label or features.
 
     Examples
     --------
@@ -153,10 +246,10 @@ def multiple_partition_filter(
     models = checked_classifiers(classifiers)
     if level is not None:
         check_number("level", level, 1, parts * len(models), whole=True)
-    data = Labelled.of(features, consensus, seed)
+    data = LabelledExamples.of(features, consensus, seed)
     title = "multiple_partition_filter"
     with Runner(title, parts * len(models), progress, classifiers) as runner:
-        panel = data.panel(runner)
-        lessons = [(model, part) for part in panel.parts(parts) for model in models]
-        counts, scores = data.objections(panel.opinions(lessons, data.rows), data.rows)
-    return data.flagged(counts >= (level or len(lessons) // 2 + 1), scores)
+        trainer = data.trainer(runner)
+        tasks = [(model, part) for part in trainer.parts(parts) for model in models]
+        counts, scores = data.rejections(trainer.predictions(tasks, data.rows), data.rows)
+    return data.flagged(counts >= (level or len(tasks) // 2 + 1), scores)

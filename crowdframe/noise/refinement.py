@@ -1,4 +1,4 @@
-"""The recommended way to use features: as more evidence, beside the responses."""
+"""The recommended way to use features: as evidence in addition to the responses."""
 
 import numpy as np
 import polars as pl
@@ -6,14 +6,14 @@ import polars as pl
 from crowdframe._checks import check_choice, check_number, checks_options
 from crowdframe._typing import Array, Table
 from crowdframe.inference import METHODS, infer_encoded, takes
-from crowdframe.learn.decisions import choose, consensus_of
-from crowdframe.learn.features import described, feature_rows, training_features
+from crowdframe.learn.decoding import best_classes, consensus_of
+from crowdframe.learn.features import feature_rows, has_features, training_features
 from crowdframe.learn.fitting import Estimator, Learner
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
+from crowdframe.noise.combining import combine
 from crowdframe.noise.filters import FOLDS
-from crowdframe.noise.joining import joined
-from crowdframe.noise.panel import Panel, checked_classifiers
-from crowdframe.noise.workers import Responses
+from crowdframe.noise.trainer import Trainer, checked_classifiers
+from crowdframe.noise.worker_model import Responses
 from crowdframe.tables.datasets.combining import stacked_ids
 from crowdframe.tables.encoding import Crowd, class_codes, encode
 from crowdframe.tables.ids import dense_codes, positions, take
@@ -31,12 +31,38 @@ def refine(
     seed: int = 0,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Infer the labels from the responses and the features together; return a consensus.
+    """Infer the labels from the responses and the features together.
 
-    Classifiers learn from the labels of ``method`` and predict each example out of fold. They count
-    as far as they predict the responses, and for less where they merely echo the crowd's mistakes.
-    If they earn nothing, the result is ``method``'s. An example with features and no response gets
-    a label too. By default the three classifiers of ``majority_filter`` are weighed together.
+    Classifiers are trained on the labels of ``method``, and predict each example out of fold. Each
+    gets a weight for how well it predicts the responses, and counts for less if it repeats the
+    workers' mistakes. If the classifiers do no better than chance, the result is that of
+    ``method``. An example with features and no response also gets a label.
+
+    Parameters
+    ----------
+    features : Table
+        One row per example: the column ``example``, and feature columns that hold numbers,
+        booleans, times, text or embeddings.
+    labels : Table
+        One row per response, with the columns ``worker``, ``example`` and ``label``.
+    method : str or callable, default "auto"
+        The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
+        consensus, a probabilities table or an ``Inference``.
+    classifier : scikit-learn classifier, optional
+        It is cloned. By default the three classifiers of ``majority_filter`` are combined.
+    folds : int, default 10
+        The number of cross-validation folds; at least 2.
+    seed : int, default 0
+        Seed for ties, for random splits, and for any estimator whose ``random_state`` is None.
+    progress : bool, optional
+        Whether to show a progress bar. By default it appears after two seconds, and only in a
+        terminal or a notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        A consensus with one row per example of either table: ``example``, ``label``, ``confidence``
+        and ``tied``.
 
     Examples
     --------
@@ -55,20 +81,22 @@ def refine(
     rows = feature_rows(answered, "labels", known, columns, "They keep the crowd's labels.")
     inferred = _crowd_probabilities(crowd, method, seed, progress)
 
-    unanswered = np.flatnonzero(described(columns) & (positions(known, answered) < 0))
-    heard = np.flatnonzero(rows >= 0)
-    if len(heard) < 2 or crowd.n_classes < 2:
+    unanswered = np.flatnonzero(has_features(columns) & (positions(known, answered) < 0))
+    with_both = np.flatnonzero(rows >= 0)
+    if len(with_both) < 2 or crowd.n_classes < 2:
         shares = inferred.sum(axis=0) / max(len(inferred), 1)
         found = np.vstack([inferred, np.tile(shares, (len(unanswered), 1))])
     else:
         learner = Learner(
-            take_rows(columns, np.append(rows[heard], unanswered)), crowd.classes, seed
+            take_rows(columns, np.append(rows[with_both], unanswered)), crowd.classes, seed
         )
-        codes, _ = choose(inferred[heard], take(answered, heard), crowd.classes, seed)
+        codes, _ = best_classes(inferred[with_both], take(answered, with_both), crowd.classes, seed)
         with Runner("refine", folds * len(models) + 1, progress, classifier) as runner:
-            opinions = [Panel(learner, codes, runner).out_of_fold(model, folds) for model in models]
-            judged = np.append(heard, len(answered) + np.arange(len(unanswered)))
-            found = runner.one(lambda: joined(inferred, Responses.of(crowd), opinions, judged))
+            predictions = [
+                Trainer(learner, codes, runner).out_of_fold(model, folds) for model in models
+            ]
+            scored = np.append(with_both, len(answered) + np.arange(len(unanswered)))
+            found = runner.one(lambda: combine(inferred, Responses.of(crowd), predictions, scored))
 
     examples = dense_codes(stacked_ids([crowd.example_ids.all, known]))[1]
     probabilities = np.zeros((len(examples), crowd.n_classes))

@@ -1,7 +1,7 @@
-"""Altair charts of crowdframe's tables; they need the extra ``plot``.
+"""Altair charts of crowdframe's tables. They need the extra ``plot``.
 
-Each is summarised first, so it stays small at any size of data. A chart shows itself in a notebook,
-``chart.save("name.png")`` writes it, and Altair's methods restyle it.
+The data is summarised first, so a chart stays small for any size of input. A notebook displays a
+chart, ``chart.save("name.png")`` writes it, and Altair's methods change its style.
 """
 
 from crowdframe.plot.confidences import confidence, reliability

@@ -1,4 +1,4 @@
-"""Charts of how sure a consensus is, and whether it has reason to be."""
+"""Charts of a consensus's confidence and its calibration."""
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,17 @@ _N_BARS = 20
 
 @checks_options
 def confidence(consensus: Table) -> Chart:
-    """Draw how many examples have each confidence.
+    """Draw a histogram of the examples' confidence.
+
+    Parameters
+    ----------
+    consensus : Table
+        A consensus with a ``confidence`` column, such as ``cf.aggregate`` returns.
+
+    Returns
+    -------
+    altair.Chart
+        A bar chart with bins of width 0.05.
 
     Examples
     --------
@@ -50,19 +60,32 @@ def confidence(consensus: Table) -> Chart:
         )
     )
     note = f"The mean confidence is {values.mean():.1%}." if len(values) else ""
-    return style.finished(chart, "How sure the consensus is", note)
+    return style.titled(chart, "Confidence of the consensus", note)
 
 
 @checks_options
 def reliability(consensus: Table, gold: Table) -> Chart:
-    """Draw how often labels of each confidence match gold, in the ten bins of the ECE.
+    """Draw a reliability diagram: accuracy on gold against confidence.
+
+    Parameters
+    ----------
+    consensus : Table
+        A consensus with a ``confidence`` column, such as ``cf.aggregate`` returns.
+    gold : Table
+        The known true labels, with the columns ``example`` and ``label``.
+
+    Returns
+    -------
+    altair.LayerChart
+        One dot and 95% interval for each non-empty bin, of the ten that the expected calibration
+        error (ECE) uses. Dots below the diagonal are overconfident.
 
     Examples
     --------
     >>> import crowdframe as cf
     >>> crowd = cf.simulate.crowd(100)
     >>> cf.plot.reliability(cf.aggregate(crowd.labels), crowd.gold).title.text
-    'Is the confidence deserved?'
+    'Accuracy by confidence'
     """
     alt = altair()
     _confidences(consensus)
@@ -77,32 +100,34 @@ def reliability(consensus: Table, gold: Table) -> Chart:
     )
 
     start = min(np.floor(means.min(initial=1) * 10) / 10, 0.5)
-    across = alt.X(
+    x = alt.X(
         "confidence:Q",
         scale=alt.Scale(domain=[start, 1], nice=False),
         axis=style.share_axis("Confidence in the label"),
     )
-    up = {"scale": alt.Scale(domain=[0, 1]), "axis": style.share_axis("Right on gold")}
-    figures = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("confidence", "accuracy")]
-    base = alt.Chart(data).encode(across, tooltip=[*figures, "examples:Q"])
+    y_options = {"scale": alt.Scale(domain=[0, 1]), "axis": style.share_axis("Accuracy on gold")}
+    values = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("confidence", "accuracy")]
+    base = alt.Chart(data).encode(x, tooltip=[*values, "examples:Q"])
     ideal = alt.Chart(pl.DataFrame({"confidence": [start, 1.0], "accuracy": [start, 1.0]}))
     chart = alt.layer(
         ideal.mark_line(color=style.GREY, strokeDash=[4, 4], strokeWidth=1.5).encode(
-            across, alt.Y("accuracy:Q", **up)
+            x, alt.Y("accuracy:Q", **y_options)
         ),
         base.mark_rule(color=style.BLUE, strokeWidth=2, opacity=0.5).encode(
-            alt.Y("low:Q", **up), y2="high:Q"
+            alt.Y("low:Q", **y_options), y2="high:Q"
         ),
-        base.mark_circle(color=style.BLUE, size=70, opacity=1).encode(alt.Y("accuracy:Q", **up)),
+        base.mark_circle(color=style.BLUE, size=70, opacity=1).encode(
+            alt.Y("accuracy:Q", **y_options)
+        ),
     )
-    note = "Dots under the dashed line are too sure."
+    note = "Dots below the dashed line are overconfident."
     if len(stated):
         note += f" ECE: {expected_calibration_error(stated, right):.3f}."
-    return style.finished(chart, "Is the confidence deserved?", note)
+    return style.titled(chart, "Accuracy by confidence", note)
 
 
 def _confidences(consensus: Table) -> np.ndarray:
-    frame = style.read(consensus, [], ["confidence"], "cf.aggregate")
+    frame = style.read_columns(consensus, [], ["confidence"], "cf.aggregate")
     return numbers_column(frame["confidence"].drop_nulls(), "consensus", 1 + 1e-6).to_numpy()
 
 

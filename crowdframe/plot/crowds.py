@@ -1,4 +1,4 @@
-"""Charts of the workers, and of what they mistake for what."""
+"""Charts of the workers' accuracy and confusion matrices."""
 
 import numpy as np
 import polars as pl
@@ -13,17 +13,27 @@ from crowdframe.tables.frames import column_names
 from crowdframe.tables.ids import as_ids, comparable, dense_codes, positions
 from crowdframe.tables.schemas import confusion_table
 
-_MOST_NAMED, _MOST_DRAWN = 30, 120
-_MOST_CLASSES, _MOST_NUMBERED = 20, 10
+_MAX_NAMED, _MAX_DRAWN = 30, 120
+_MAX_CLASSES, _MAX_NUMBERED = 20, 10
 _KINDS = ["informative", "likely spam"]
 
 
 @checks_options
 def workers(quality: Table) -> Chart:
-    """Draw each worker's accuracy with its interval, from ``cf.worker_quality``.
+    """Draw each worker's accuracy with its 95% interval.
 
-    Up to 30 workers are named. More are lined up by rank, and beyond 120 the busiest of each
-    band of ranks stands for it.
+    Up to 30 workers are shown by name, and more are shown by rank. Above 120 workers, the ranks are
+    split into 120 bands, and the worker with the most responses in each band is drawn.
+
+    Parameters
+    ----------
+    quality : Table
+        The result of ``cf.worker_quality``, for one group.
+
+    Returns
+    -------
+    altair.LayerChart
+        One dot and interval per worker. Likely spammers have a different colour.
 
     Examples
     --------
@@ -33,46 +43,41 @@ def workers(quality: Table) -> Chart:
     8
     """
     alt = altair()
-    frame = style.read(
-        quality,
-        ["worker"],
-        ["n_labels", "accuracy", "low", "high", "spam_score"],
-        "cf.worker_quality",
-    )
+    numbers = ["n_labels", "accuracy", "low", "high", "spam_score"]
+    frame = style.read_columns(quality, ["worker"], numbers, "cf.worker_quality")
     style.check_one_group(frame["worker"])
     judged = frame.drop_nulls("accuracy").sort(
         "accuracy", "low", "worker", descending=[True, True, False]
     )
-    bands = np.arange(judged.height) * _MOST_DRAWN // max(judged.height, _MOST_DRAWN)
+    bands = np.arange(judged.height) * _MAX_DRAWN // max(judged.height, _MAX_DRAWN)
     busiest = np.lexsort((-judged["n_labels"].to_numpy(), bands))
     ranks = busiest[np.unique(bands, return_index=True)[1]]
     drawn = judged[ranks]
     data = drawn.with_columns(
-        worker=style.names(drawn["worker"]),
-        key=style.keys(drawn["worker"]),
+        worker=style.safe_names(drawn["worker"]),
+        key=style.axis_keys(drawn["worker"]),
         rank=ranks + 1,
         kind=pl.when(pl.col("spam_score") >= LIKELY_SPAM)
         .then(pl.lit(_KINDS[1]))
         .otherwise(pl.lit(_KINDS[0])),
     )
 
-    notes = ["Dots are estimates, and lines 95% intervals."]
+    notes = ["Dots are estimates. Lines are 95% intervals."]
     if drawn.height < judged.height:
-        notes.append(f"{drawn.height} of {judged.height:,} are drawn: the busiest at each level.")
+        notes.append(
+            f"{drawn.height} of {judged.height:,} are drawn: the most active at each rank."
+        )
     if judged.height < frame.height:
-        notes.append(f"{frame.height - judged.height:,} more could not be judged.")
+        notes.append(f"{frame.height - judged.height:,} more have no estimate.")
     colours = alt.Scale(domain=_KINDS, range=[style.BLUE, style.ORANGE])
-    key = (
-        style.legend(values=_KINDS[1:], symbolOpacity=1)
-        if (data["kind"] == _KINDS[1]).any()
-        else None
-    )
-    figures = [alt.Tooltip(f"{name}:Q", format=",.3~f") for name in frame.columns[1:]]
+    has_spam = (data["kind"] == _KINDS[1]).any()
+    key = style.legend(values=_KINDS[1:], symbolOpacity=1) if has_spam else None
+    values = [alt.Tooltip(f"{name}:Q", format=",.3~f") for name in numbers]
     base = alt.Chart(data).encode(
-        color=alt.Color("kind:N", scale=colours, legend=key), tooltip=["worker:N", *figures]
+        color=alt.Color("kind:N", scale=colours, legend=key), tooltip=["worker:N", *values]
     )
     accuracy = {"scale": alt.Scale(domain=[0, 1]), "axis": style.share_axis("Accuracy")}
-    if judged.height <= _MOST_NAMED:
+    if judged.height <= _MAX_NAMED:
         base = base.encode(y=alt.Y("key:N", axis=style.name_axis(None)))
         lines = base.mark_rule(strokeWidth=2, opacity=0.5).encode(
             alt.X("low:Q", **accuracy), x2="high:Q"
@@ -88,14 +93,26 @@ def workers(quality: Table) -> Chart:
         )
         dots = base.mark_circle(size=18, opacity=1).encode(alt.Y("accuracy:Q", **accuracy))
         height = 260
-    return style.finished(lines + dots, "Accuracy of each worker", "\n".join(notes), height)
+    return style.titled(lines + dots, "Accuracy of each worker", "\n".join(notes), height)
 
 
 @checks_options
 def confusion(counts: Table, *, worker: object = None) -> Chart:
-    """Draw what was answered for each true class, from ``cf.confusion``.
+    """Draw a confusion matrix: the share of each answer for each true class.
 
-    All workers are pooled, unless ``worker`` names one. Beyond 20 classes, the rarest are merged.
+    Above 20 classes, the rarest ones are merged.
+
+    Parameters
+    ----------
+    counts : Table
+        The result of ``cf.confusion``.
+    worker : worker id, optional
+        Draw only this worker. By default all workers are pooled.
+
+    Returns
+    -------
+    altair.Chart or altair.LayerChart
+        A heat map with one row per true class.
 
     Examples
     --------
@@ -118,7 +135,7 @@ def confusion(counts: Table, *, worker: object = None) -> Chart:
     size = len(names)
     matrix = np.bincount(true * size + given, weights, size**2).reshape(size, size)
     rows, columns = np.nonzero(matrix.sum(axis=1, keepdims=True) * np.ones(size))
-    keys, shown = style.keys(names), style.names(names)
+    keys, shown = style.axis_keys(names), style.safe_names(names)
     data = pl.DataFrame(
         {
             "row": keys[rows],
@@ -131,9 +148,9 @@ def confusion(counts: Table, *, worker: object = None) -> Chart:
     )
 
     slanted = size * max((len(str(name)) for name in names), default=0) > 36
-    across = style.name_axis("Answer", labelAngle=-40 if slanted else 0, labelLimit=90)
+    x = style.name_axis("Answer", labelAngle=-40 if slanted else 0, labelLimit=90)
     base = alt.Chart(data).encode(
-        x=alt.X("column:N", axis=across),
+        x=alt.X("column:N", axis=x),
         y=alt.Y("row:N", axis=style.name_axis("True class", labelLimit=100)),
         tooltip=[
             "true_label:N",
@@ -142,7 +159,7 @@ def confusion(counts: Table, *, worker: object = None) -> Chart:
             alt.Tooltip("share:Q", format=".1%"),
         ],
     )
-    numbered = size <= _MOST_NUMBERED
+    numbered = size <= _MAX_NUMBERED
     shades = alt.Scale(
         domain=[0, 1], range=["#f5f8fc", "#17477d"], interpolate="rgb", type="pow", exponent=0.7
     )
@@ -153,9 +170,9 @@ def confusion(counts: Table, *, worker: object = None) -> Chart:
             text=alt.Text("share:Q", format=".0%"),
             color=alt.condition("datum.share > 0.5", alt.value("white"), alt.value(style.INK)),
         )
-    who = "the workers" if worker is None else style.shown(worker)[:30]
+    who = "the workers" if worker is None else style.safe_text(worker)[:30]
     height = min(320, max(120, 44 * size))
-    return style.finished(chart, f"What {who} answered", "Each row adds up to 100%.", height)
+    return style.titled(chart, f"What {who} answered", "Each row adds up to 100%.", height)
 
 
 def _drawn_classes(frame: pl.DataFrame) -> tuple[list[object], np.ndarray, np.ndarray]:
@@ -163,9 +180,9 @@ def _drawn_classes(frame: pl.DataFrame) -> tuple[list[object], np.ndarray, np.nd
     true, given = comparable(frame["true_label"], frame["label"])
     codes, classes = dense_codes(true.clone().append(given))
     names, places = classes.to_list(), np.arange(len(classes))
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > _MAX_CLASSES:
         sizes = np.bincount(codes[: frame.height], frame["count"].to_numpy(), len(classes))
-        kept = np.sort(np.argsort(-sizes, kind="stable")[: _MOST_CLASSES - 1])
+        kept = np.sort(np.argsort(-sizes, kind="stable")[: _MAX_CLASSES - 1])
         places = np.full(len(classes), len(kept))
         places[kept] = np.arange(len(kept))
         names = [*(names[code] for code in kept), f"{len(classes) - len(kept):,} others"]

@@ -1,4 +1,4 @@
-"""Charts of what the methods achieve, and of how PLAT and AWMV decide."""
+"""Charts of the methods' scores, and of the thresholds of PLAT and AWMV."""
 
 from collections.abc import Iterable
 
@@ -14,13 +14,25 @@ from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
 
 _LOWER_IS_BETTER = ("log_loss", "ece", "seconds")
-_MOST_FREQUENCIES = 100
-_AT_RANDOM = "Responses are drawn at random from those given."
+_MAX_FREQUENCIES = 100
+_AT_RANDOM = "Responses are sampled at random."
 
 
 @checks_options
 def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
-    """Draw one ``score`` of each method, the best first, from ``cf.compare``.
+    """Draw one score per method, the best first.
+
+    Parameters
+    ----------
+    scores : Table
+        The result of ``cf.compare``, for one group.
+    score : str, default "accuracy"
+        The column to draw. Lower is better for ``log_loss``, ``ece`` and ``seconds``.
+
+    Returns
+    -------
+    altair.LayerChart
+        One dot per method, with its value.
 
     Examples
     --------
@@ -29,13 +41,15 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
     ['auto', 'majority_vote']
     """
     alt = altair()
-    frame = style.read(scores, ["method"], [score], "cf.compare")
+    frame = style.read_columns(scores, ["method"], [score], "cf.compare")
     style.check_one_group(frame["method"])
     lower = score in _LOWER_IS_BETTER
     frame = frame.rename({score: "value"}).drop_nulls("value")
     frame = frame.sort("value", descending=not lower, maintain_order=True)
-    data = frame.with_columns(method=style.names(frame["method"]), key=style.keys(frame["method"]))
-    name = style.shown(score).replace("_", " ")
+    data = frame.with_columns(
+        method=style.safe_names(frame["method"]), key=style.axis_keys(frame["method"])
+    )
+    name = style.safe_text(score).replace("_", " ")
     base = alt.Chart(data).encode(
         x=alt.X(
             "value:Q", scale=alt.Scale(zero=lower, padding=40), axis=style.axis(name, tickCount=5)
@@ -43,11 +57,11 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
         y=alt.Y("key:N", axis=style.name_axis(None, grid=True)),
         tooltip=["method:N", alt.Tooltip("value:Q", title=name, format=".4f")],
     )
-    figures = base.mark_text(align="left", dx=8, color=style.INK, fontSize=11)
+    values = base.mark_text(align="left", dx=8, color=style.INK, fontSize=11)
     chart = base.mark_circle(color=style.BLUE, size=70, opacity=1)
-    chart += figures.encode(text=alt.Text("value:Q", format=".3f"))
+    chart += values.encode(text=alt.Text("value:Q", format=".3f"))
     note = f"{'Lower' if lower else 'Higher'} is better."
-    return style.finished(chart, f"Methods by {name}", note, 20 * max(data.height, 3))
+    return style.titled(chart, f"Methods by {name}", note, 20 * max(data.height, 3))
 
 
 @checks_options
@@ -58,10 +72,29 @@ def redundancy(
     *,
     seed: int = 0,
 ) -> Chart:
-    """Draw accuracy on gold against the responses kept for each example: what one more buys.
+    """Draw accuracy on gold against the number of responses per example.
 
-    Responses are drawn at random, up to the number that half of the gold examples have. Large data
-    is first cut to about 500,000 responses, keeping gold examples first.
+    The chart shows how much one more response would help. Responses are sampled at random, up to
+    the median number that the gold examples have. Large data is first reduced to about 500,000
+    responses, keeping gold examples first.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker``, ``example`` and ``label``.
+    gold : Table
+        The known true labels, with the columns ``example`` and ``label``.
+    methods : str, callable, list or mapping, default ("auto", "majority_vote")
+        One method, a list of methods, or a mapping from display names to methods. A method is a
+        name in ``cf.METHODS``, or a function from a labels table to a consensus, a probabilities
+        table or an ``Inference``.
+    seed : int, default 0
+        Seed for sampling the responses, and for the methods.
+
+    Returns
+    -------
+    altair.Chart
+        One line per method.
 
     Examples
     --------
@@ -76,16 +109,12 @@ def redundancy(
     colours = alt.Scale(
         domain=data["method"].unique(maintain_order=True).to_list(), range=style.PALETTE
     )
-    across = style.axis(
-        "Responses for each example", values=steps, format="d", grid=False, labelOverlap=True
-    )
+    x = style.axis("Responses per example", values=steps, format="d", grid=False, labelOverlap=True)
     chart = (
         alt.Chart(data)
         .mark_line(point=alt.OverlayMarkDef(size=50), strokeWidth=2)
         .encode(
-            x=alt.X(
-                "responses:Q", scale=alt.Scale(zero=False, nice=False, padding=12), axis=across
-            ),
+            x=alt.X("responses:Q", scale=alt.Scale(zero=False, nice=False, padding=12), axis=x),
             y=alt.Y(
                 "accuracy:Q", scale=alt.Scale(zero=False), axis=style.share_axis("Accuracy on gold")
             ),
@@ -94,18 +123,28 @@ def redundancy(
         )
     )
     note = f"Fitted on {100 * share_used:.2g}% of the examples." if share_used < 1 else _AT_RANDOM
-    return style.finished(chart, "What more responses buy", note)
+    return style.titled(chart, "Accuracy by number of responses", note)
 
 
 @checks_options
 def frequencies(inference: Inference) -> Chart:
-    """Draw the examples by their share of positive responses, with PLAT's or AWMV's threshold.
+    """Draw the number of examples by their share of positive responses, with the threshold.
+
+    Parameters
+    ----------
+    inference : Inference
+        The result of ``cf.plat`` or ``cf.awmv``, fitted without ``by``.
+
+    Returns
+    -------
+    altair.Chart or altair.LayerChart
+        A line chart, with a dashed line at the method's threshold.
 
     Examples
     --------
     >>> import crowdframe as cf
     >>> cf.plot.frequencies(cf.plat(cf.simulate.crowd(100, shares=[4, 1]).labels)).title.text
-    'Where PLAT draws the line'
+    'Threshold of PLAT'
     """
     alt = altair()
     if not isinstance(inference, Inference) or inference.frequencies is None:
@@ -114,11 +153,11 @@ def frequencies(inference: Inference) -> Chart:
     if curve.columns[0] != "frequency":
         raise InputError("frequencies draws one group. Fit that group's labels without by=.")
     shares, sizes = curve["frequency"].to_numpy(), curve["n_examples"].to_numpy()
-    if len(shares) > _MOST_FREQUENCIES:
+    if len(shares) > _MAX_FREQUENCIES:
         shares, bins = np.unique((shares * 50).round() / 50, return_inverse=True)
         sizes = np.bincount(bins, sizes).astype(np.int64)
 
-    across = alt.X(
+    x = alt.X(
         "frequency:Q",
         scale=alt.Scale(domain=[0, 1]),
         axis=style.share_axis("Share of an example's responses that are positive", grid=False),
@@ -126,13 +165,13 @@ def frequencies(inference: Inference) -> Chart:
     dots = alt.OverlayMarkDef(color=style.BLUE, size=40 if len(shares) < 30 else 16)
     chart = alt.Chart(pl.DataFrame({"frequency": shares, "examples": sizes}))
     chart = chart.mark_line(color=style.BLUE, strokeWidth=1.5, point=dots).encode(
-        across,
+        x,
         alt.Y("examples:Q", axis=style.count_axis("Examples", sizes.max(initial=0))),
         tooltip=[alt.Tooltip("frequency:Q", format=".1%"), alt.Tooltip("examples:Q", format=",")],
     )
     note = ""
     if curve.height and inference.threshold is not None:
         line = alt.Chart(pl.DataFrame({"frequency": [inference.threshold]}))
-        chart += line.mark_rule(color=style.ORANGE, strokeWidth=2, strokeDash=[5, 4]).encode(across)
-        note = f"The dashed threshold lies at {inference.threshold:.1%}."
-    return style.finished(chart, f"Where {inference.method.upper()} draws the line", note)
+        chart += line.mark_rule(color=style.ORANGE, strokeWidth=2, strokeDash=[5, 4]).encode(x)
+        note = f"The dashed line is the threshold, {inference.threshold:.1%}."
+    return style.titled(chart, f"Threshold of {inference.method.upper()}", note)

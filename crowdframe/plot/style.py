@@ -1,4 +1,4 @@
-"""What all charts share: Altair itself, the look, and users' text made safe to draw."""
+"""What all charts share: the Altair import, the style, and escaping of users' text."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -17,9 +17,9 @@ Chart: TypeAlias = Any
 WIDTH, HEIGHT = 420, 220
 BLUE, ORANGE, GREY, INK, MUTED = "#2563a8", "#c8541a", "#9aa3ad", "#1d2733", "#5a6573"
 PALETTE = [BLUE, GREY, "#2e8b6a", ORANGE, "#8a5bb0", "#b08a12"]
-BREAK = "\u200b"
-"""Follows each ``<``: Altair puts data into a page's script as it is, where a tag would end it."""
-_LONGEST_NAME = 120
+ZERO_WIDTH_SPACE = "\u200b"
+"""Put after each ``<``. Altair writes data unescaped into a script, which a tag could end."""
+_MAX_NAME_LENGTH = 120
 
 
 def altair() -> Any:
@@ -27,8 +27,8 @@ def altair() -> Any:
     return import_extra("altair", "plot", "Drawing a chart")
 
 
-def finished(chart: Chart, title: str, subtitle: str = "", height: float = HEIGHT) -> Chart:
-    """Give a chart its title and size. A configuration would keep it from being combined."""
+def titled(chart: Chart, title: str, subtitle: str = "", height: float = HEIGHT) -> Chart:
+    """Give a chart its title and size. A chart with a config could not be combined."""
     heading = altair().Title(
         title,
         subtitle=subtitle.splitlines(),
@@ -71,7 +71,7 @@ def count_axis(title: str, highest: int) -> Any:
 
 
 def name_axis(title: str | None, **options: Any) -> Any:
-    """An axis for ``keys``."""
+    """An axis for ``axis_keys``."""
     look = {"labelExpr": "slice(datum.value, 4)", "labelLimit": 130, "labelColor": INK}
     return axis(title, **look | options)
 
@@ -83,22 +83,26 @@ def legend(**options: Any) -> Any:
     )
 
 
-def shown(value: object) -> str:
+def safe_text(value: object) -> str:
     """Write an id or a label so that it can be drawn."""
-    return printable(str(value)[:_LONGEST_NAME]).replace("<", "<" + BREAK)
+    return printable(str(value)[:_MAX_NAME_LENGTH]).replace("<", "<" + ZERO_WIDTH_SPACE)
 
 
-def names(values: Iterable[object]) -> pl.Series:
+def safe_names(values: Iterable[object]) -> pl.Series:
     """Write a column of ids or labels so that they can be drawn."""
-    return pl.Series([shown(value) for value in values], dtype=pl.String)
+    return pl.Series([safe_text(value) for value in values], dtype=pl.String)
 
 
-def keys(values: Iterable[object]) -> pl.Series:
-    """Number names for an axis, which then keeps their order and never merges two."""
-    return pl.Series([f"{i:03} {name}" for i, name in enumerate(names(values))], dtype=pl.String)
+def axis_keys(values: Iterable[object]) -> pl.Series:
+    """Prefix names with numbers, so that an axis keeps their order and never merges two."""
+    return pl.Series(
+        [f"{i:03} {name}" for i, name in enumerate(safe_names(values))], dtype=pl.String
+    )
 
 
-def read(table: Table, ids: Sequence[str], numbers: Sequence[str], maker: str) -> pl.DataFrame:
+def read_columns(
+    table: Table, ids: Sequence[str], numbers: Sequence[str], maker: str
+) -> pl.DataFrame:
     """Take the columns ``ids`` and ``numbers`` from a table that ``maker`` returns."""
     what = "The chart's data"
     present = column_names(table, what)
@@ -107,11 +111,11 @@ def read(table: Table, ids: Sequence[str], numbers: Sequence[str], maker: str) -
             f"{what} has no column {listing(missing)}; it has {listing(present, 40)}. "
             f"Pass what {maker} returns."
         )
-    figures = to_frame(table, what, numbers)
-    for column in figures:
+    values = to_frame(table, what, numbers)
+    for column in values:
         if not column.dtype.is_numeric() and column.null_count() < len(column):
             raise InputError(f"The column {column.name!r} must hold numbers, not {column.dtype}.")
-    return pl.DataFrame([*to_frame(table, what, ids), *figures.cast(pl.Float64).fill_nan(None)])
+    return pl.DataFrame([*to_frame(table, what, ids), *values.cast(pl.Float64).fill_nan(None)])
 
 
 def check_one_group(ids: pl.Series) -> None:

@@ -1,4 +1,4 @@
-"""Every figure that the report shows."""
+"""Computing every number that the report shows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,30 +19,30 @@ from crowdframe.tables.encoding import Crowd, encode, known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
 from crowdframe.tables.responses import summarize
 
-SURE = 0.9
+CONFIDENT = 0.9
 SUSPECT = 0.5
 """No pair of real workers in the accuracy benchmark's main suite reaches this suspicion."""
 ENOUGH_GOLD = 30
-SPAMS, CONTRARY, COPIES, WEAK = "Likely spam", "Systematically wrong", "Shares mistakes", "Weak"
+SPAM, CONTRARY, COPIES, WEAK = "Likely spam", "Systematically wrong", "Shares mistakes", "Weak"
 FINE, UNKNOWN, UNJUDGED = "No concern", "Too little to tell", "Cannot be judged"
-FLAGS = SPAMS, CONTRARY, COPIES, WEAK
+FLAGS = SPAM, CONTRARY, COPIES, WEAK
 VERDICTS = {
-    SPAMS: f"A spam score of {LIKELY_SPAM:.2f} or more: the answers say next to nothing.",
+    SPAM: f"A spam score of {LIKELY_SPAM:.2f} or more: the answers say almost nothing.",
     CONTRARY: "The answers follow the true class, but are right less often than a guess.",
     COPIES: "Part of a flagged pair.",
-    WEAK: "Even the top of the range is ten points under the typical worker.",
+    WEAK: "Even the top of the interval is ten points below the typical worker.",
     FINE: "None of the checks found anything.",
-    UNKNOWN: "The range is over 50 points wide.",
+    UNKNOWN: "The interval is over 50 points wide.",
     UNJUDGED: "No example in common with another worker, or with gold.",
 }
-_MOST_PAIRS = 5000
-_FEW_IN_COMMON = 5
+_MAX_PAIRS = 5000
+_MIN_OVERLAP = 5
 _WEAKER_BY = 0.1
 
 
 @dataclass(frozen=True)
 class Audit:
-    """Checked responses and gold, and what follows from them, computed when first read."""
+    """Checked responses and gold, and the results derived from them, each computed on first use."""
 
     labels: pl.DataFrame
     gold: pl.DataFrame | None
@@ -59,11 +59,11 @@ class Audit:
 
     @cached_property
     def fit(self) -> Inference:
-        """Made without gold, so that gold can test it."""
+        """The inference without gold, so that gold can test it."""
         return infer_encoded(self.crowd, self.method, seed=self.seed)
 
     @cached_property
-    def _informed(self) -> tuple[Crowd, Inference]:
+    def _fit_with_gold(self) -> tuple[Crowd, Inference]:
         if self.gold is None:
             return self.crowd, self.fit
         crowd = encode(self.labels, self.gold)
@@ -75,29 +75,29 @@ class Audit:
 
     @cached_property
     def n_single(self) -> int:
-        """The examples that only one worker answered."""
+        """The number of examples that only one worker answered."""
         return int((workers_per_example(self.crowd) == 1).sum())
 
     @cached_property
-    def n_stray_gold(self) -> int:
-        """The gold examples that nobody answered."""
+    def n_unanswered_gold(self) -> int:
+        """The number of gold examples that nobody answered."""
         return 0 if self.gold is None else known_gold(self.gold).height - self.n_gold
 
     @cached_property
     def n_gold(self) -> int:
-        """The gold examples that somebody answered."""
-        return int((self._informed[0].gold >= 0).sum())
+        """The number of gold examples that somebody answered."""
+        return int((self._fit_with_gold[0].gold >= 0).sum())
 
     @cached_property
     def scores(self) -> dict[str, float] | None:
-        """On gold: the consensus' ``accuracy`` and mean ``confidence``, and the ``vote``'s."""
-        if not self.n_gold:
+        """On gold: the ``accuracy``, the mean ``confidence``, and the accuracy of the ``vote``."""
+        if self.gold is None or not self.n_gold:
             return None
         vote = infer_encoded(self.crowd, "majority_vote", seed=self.seed).consensus
         return {
             "accuracy": evaluate(self.fit.consensus, self.gold)["accuracy"].item(),
             "vote": evaluate(vote, self.gold)["accuracy"].item(),
-            "confidence": float(self.confidence[self._informed[0].gold >= 0].mean()),
+            "confidence": float(self.confidence[self._fit_with_gold[0].gold >= 0].mean()),
         }
 
     @cached_property
@@ -111,7 +111,7 @@ class Audit:
                 "alpha": agreement(self.labels, per_class=True, seed=self.seed)["alpha"],
             }
         )
-        if self.n_gold:
+        if self.gold is not None and self.n_gold:
             scores = evaluate_classes(self.fit.consensus, self.gold)
             table = table.with_columns(take(scores["recall"], positions(names, scores["label"])))
         return table.sort("n_examples", descending=True, maintain_order=True)
@@ -123,18 +123,17 @@ class Audit:
     @cached_property
     def alpha_without_flagged(self) -> float | None:
         """Alpha among the workers who are not flagged as poor."""
-        flagged = self.flagged(SPAMS, CONTRARY, WEAK)["worker"]
+        flagged = self.flagged(SPAM, CONTRARY, WEAK)["worker"]
         if flagged.is_empty():
             return None
-        return agreement(self.labels.filter(positions(self.labels["worker"], flagged) < 0))[
-            "alpha"
-        ][0]
+        others = self.labels.filter(positions(self.labels["worker"], flagged) < 0)
+        return agreement(others)["alpha"].item()
 
     @cached_property
     def confusion(self) -> pl.DataFrame:
         """The confusion table of all workers as one."""
         pooled = self.labels.with_columns(worker=0)
-        return confusion(pooled, self._informed[1].consensus.select("example", "label"))
+        return confusion(pooled, self._fit_with_gold[1].consensus.select("example", "label"))
 
     @cached_property
     def pairs_by_gold(self) -> bool:
@@ -143,34 +142,34 @@ class Audit:
     @cached_property
     def pairs(self) -> pl.DataFrame:
         truth = self.gold if self.pairs_by_gold else None
-        pairs = worker_pairs(self.labels, truth, min_overlap=_FEW_IN_COMMON, limit=_MOST_PAIRS)
+        pairs = worker_pairs(self.labels, truth, min_overlap=_MIN_OVERLAP, limit=_MAX_PAIRS)
         suspicion = pl.col("suspicion")
         return pairs.filter(suspicion > 0).with_columns(suspect=suspicion >= SUSPECT)
 
     @cached_property
-    def rings(self) -> list[list[object]]:
+    def suspect_groups(self) -> list[list[object]]:
         """The groups of workers that suspect pairs link."""
-        return _linked(self.pairs.filter("suspect"))
+        return _connected_groups(self.pairs.filter("suspect"))
 
     @cached_property
-    def lookalikes(self) -> list[list[object]]:
-        """Groups whose whole work is identical, mistakes included, but too small to be suspect."""
+    def identical_groups(self) -> list[list[object]]:
+        """Groups with identical responses, including mistakes, but too few to be suspect."""
         pairs = self.pairs.filter(~pl.col("suspect"), pl.col("shared_mistakes") >= 3, agreement=1.0)
         workers = self._quality
         sizes = (
             take(workers["n_labels"], positions(pairs[side], workers["worker"]))
             for side in ("worker_a", "worker_b")
         )
-        return _linked(pairs.filter(pl.col("overlap") == size for size in sizes))
+        return _connected_groups(pairs.filter(pl.col("overlap") == size for size in sizes))
 
     @cached_property
     def _quality(self) -> pl.DataFrame:
-        crowd, fit = self._informed
+        crowd, fit = self._fit_with_gold
         return quality_by_peers(crowd, fit.probabilities)
 
     @cached_property
     def typical_accuracy(self) -> float | None:
-        """That of the worker behind the middle response."""
+        """The median accuracy of the workers, weighted by their numbers of responses."""
         judged = self._quality.drop_nulls("accuracy").sort("accuracy")
         done = judged["n_labels"].to_numpy().cumsum()
         return judged["accuracy"][int(np.searchsorted(done, done[-1] / 2))] if len(done) else None
@@ -182,8 +181,8 @@ class Audit:
         linked = dense_codes(suspects["worker_a"].clone().append(suspects["worker_b"]))[1]
         high, spam = pl.col("high"), pl.col("spam_score")
         verdicts = {
-            SPAMS: spam >= LIKELY_SPAM,
-            CONTRARY: (high < 1 / max(self._informed[0].n_classes, 2)) & (spam < 0.5),
+            SPAM: spam >= LIKELY_SPAM,
+            CONTRARY: (high < 1 / max(self._fit_with_gold[0].n_classes, 2)) & (spam < 0.5),
             COPIES: pl.lit(pl.Series(positions(self._quality["worker"], linked) >= 0)),
             WEAK: high < (self.typical_accuracy or 0) - _WEAKER_BY,
             FINE: high - pl.col("low") < 0.5,
@@ -202,12 +201,12 @@ class Audit:
 
     @cached_property
     def queue(self) -> pl.DataFrame:
-        """The review queue, as far as labels are missing or unsure."""
-        queue = queue_of(*self._informed, None, self.seed)
-        return queue.filter(pl.col("confidence").fill_null(0) < SURE)
+        """The rows of the review queue whose label is missing or has low confidence."""
+        queue = queue_of(*self._fit_with_gold, None, self.seed)
+        return queue.filter(pl.col("confidence").fill_null(0) < CONFIDENT)
 
 
-def _linked(pairs: pl.DataFrame) -> list[list[object]]:
+def _connected_groups(pairs: pl.DataFrame) -> list[list[object]]:
     """Join pairs that share a worker into groups, the largest first."""
     group_of: dict[object, list[object]] = {}
     for first, second in pairs.select("worker_a", "worker_b").rows():

@@ -1,12 +1,21 @@
-"""What the figures mean, in plain sentences."""
+"""What the audit's numbers mean, in plain sentences."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
 
-from crowdframe.report.audit import CONTRARY, ENOUGH_GOLD, FINE, SPAMS, SURE, UNJUDGED, WEAK, Audit
-from crowdframe.report.wording import counted, fixed, percent, quoted
+from crowdframe.report.audit import (
+    CONFIDENT,
+    CONTRARY,
+    ENOUGH_GOLD,
+    FINE,
+    SPAM,
+    UNJUDGED,
+    WEAK,
+    Audit,
+)
+from crowdframe.report.formatting import counted, fixed, percent, quoted
 
 GOOD, WATCH, ACT = "good", "watch", "act"
 _RELIABLE, _TENTATIVE = 0.8, 0.667
@@ -21,7 +30,7 @@ class Finding(NamedTuple):
 
 
 def findings(audit: Audit) -> list[Finding]:
-    """The findings that lead the report."""
+    """List the findings for the top of the report."""
     if not audit.summary["n_labels"]:
         return [Finding(ACT, "data", "There are no responses.", "Check the file and its columns.")]
     parts = _consensus, _agreement, _workers, _pairs, _queue, _data
@@ -29,41 +38,30 @@ def findings(audit: Audit) -> list[Finding]:
 
 
 def problems(audit: Audit) -> list[tuple[str, str]]:
-    """What is wrong with the data itself, each with what was done about it."""
+    """List the problems in the data itself, each with its consequence."""
     summary = audit.summary
     busiest = audit.workers.top_k(1, by="n_labels").rows(named=True)
     share = busiest[0]["n_labels"] / summary["n_labels"] if summary["n_labels"] else 0
+    isolated = audit.flagged(UNJUDGED).filter(pl.col("n_labels") > 0).height
     checks = [
         (summary["n_blank"], "row", "has|have", "a blank label", "They were left out."),
         (summary["n_unlabelled"], "example", "has|have", "no response", "They get no label."),
-        (
-            summary["n_repeats"],
-            "response",
-            "comes|come",
-            "from a worker who had answered that example already",
-            "Agreement and the workers' figures count such a worker once.",
-        ),
-        (
-            audit.n_single,
-            "example",
-            "rests|rest",
-            "on a single worker",
-            "Nothing can catch a mistake there.",
-        ),
-        (
-            audit.flagged(UNJUDGED).filter(pl.col("n_labels") > 0).height,
-            "worker",
-            "shares|share",
-            "no example with anybody",
-            "Their accuracy is unknown.",
-        ),
-        (audit.n_stray_gold, "gold example", "has|have", "no response", "They were left out."),
-    ]
+        (summary["n_repeats"], "response", "comes|come",
+         "from a worker who had already answered that example",
+         "Agreement and the workers' scores count such a worker once."),
+        (audit.n_single, "example", "has|have", "only one worker", "Mistakes there go unnoticed."),
+        (isolated, "worker", "shares|share", "no example with others",
+         "Their accuracy is unknown."),
+        (audit.n_unanswered_gold, "gold example", "has|have", "no response", "They were left out."),
+    ]  # fmt: skip
     found = [(f"{counted(n, noun, verbs)} {rest}.", so) for n, noun, verbs, rest, so in checks if n]
     if summary["n_workers"] >= 10 and share > 0.25:
         who = quoted([busiest[0]["worker"]])
         found.append(
-            (f"{who} gave {percent(share)} of all responses.", "Much rests on one worker.")
+            (
+                f"{who} gave {percent(share)} of all responses.",
+                "The results depend heavily on one worker.",
+            )
         )
     if summary["n_classes"] == 1:
         found.append(("Every response is the same class.", "Agreement cannot be measured."))
@@ -86,11 +84,11 @@ def _tone(value: float, good: float, fair: float) -> str:
 
 def _consensus(audit: Audit) -> Iterator[Finding]:
     if audit.scores is None:
-        sure = float((audit.confidence >= SURE).mean())
+        sure = float((audit.confidence >= CONFIDENT).mean())
         yield Finding(
             _tone(sure, 0.85, 0.6),
             "consensus",
-            f"The consensus is at least {percent(SURE)} sure of {percent(sure)} of the examples.",
+            f"The confidence is at least {percent(CONFIDENT)} on {percent(sure)} of the examples.",
             "That is the model's own estimate, and it cannot see a mistake that all workers make. "
             "A few hundred examples with a known answer would test it.",
         )
@@ -98,9 +96,9 @@ def _consensus(audit: Audit) -> Iterator[Finding]:
     accuracy, stated = audit.scores["accuracy"], audit.scores["confidence"]
     detail = f"A plain majority vote gets {percent(audit.scores['vote'])} right."
     if audit.n_gold < ENOUGH_GOLD:
-        detail += " So few examples give only a rough idea."
+        detail += " With so few examples, this is only a rough estimate."
     elif stated - accuracy > 0.05:
-        detail += f" The model expected {percent(stated)}, so read its confidence as optimistic."
+        detail += f" The model expected {percent(stated)}, so its confidence is too high."
     checked = counted(audit.n_gold, "example")
     headline = (
         f"The consensus is right on {percent(accuracy)} of the {checked} with a known answer."
@@ -136,13 +134,13 @@ def _worst_confusion(audit: Audit) -> str:
         return "."
     worst = mistakes.sort("count", descending=True, maintain_order=True).row(0, named=True)
     true, given = quoted([worst["true_label"]]), quoted([worst["label"]])
-    return f": the commonest mistake is to answer {given} where {true} is true."
+    return f": the most common mistake is to answer {given} where {true} is true."
 
 
 def _workers(audit: Audit) -> Iterator[Finding]:
     cases = [
-        (SPAMS, ACT, "seems|seem", "to answer without looking",
-         "Their answers say next to nothing about the true class. Look at their work before you "
+        (SPAM, ACT, "seems|seem", "to answer without looking",
+         "Their answers say almost nothing about the true class. Look at their work before you "
          "pay for more."),
         (CONTRARY, ACT, "is|are", "wrong more often than chance allows",
          "They may have misread the instructions, or swapped two classes."),
@@ -156,44 +154,46 @@ def _workers(audit: Audit) -> Iterator[Finding]:
             detail = f"{who} gave {share} of the responses. {advice}"
             headline = f"{counted(flagged.height, 'worker', verbs)} {rest}."
             yield Finding(tone, "workers", headline, detail)
-    if audit.flagged(SPAMS, CONTRARY, WEAK).is_empty() and audit.flagged(FINE).height:
+    if audit.flagged(SPAM, CONTRARY, WEAK).is_empty() and audit.flagged(FINE).height:
         detail = f"The typical worker is right {percent(audit.typical_accuracy)} of the time."
         yield Finding(GOOD, "workers", "No worker stands out as poor.", detail)
 
 
 def _pairs(audit: Audit) -> Iterator[Finding]:
-    if audit.rings:
+    if groups := audit.suspect_groups:
         detail = (
-            f"{_groups(audit.rings)} may be copies of one model, or accounts of one person. If so, "
+            f"{_groups(groups)} may be copies of one model, or accounts of one person. If so, "
             "they get several votes for one opinion, and the confidence here is too high"
         )
         detail += (
             "." if audit.pairs_by_gold else ", as is their accuracy. Test them on known answers."
         )
-        headline = f"{sum(map(len, audit.rings)):,} workers make the same mistakes as each other."
+        headline = f"{sum(map(len, groups)):,} workers make the same mistakes as each other."
         yield Finding(ACT, "pairs", headline, detail)
-    if audit.lookalikes:
+    if groups := audit.identical_groups:
         detail = (
-            f"{_groups(audit.lookalikes)} match on every example, mistakes included, but on too "
+            f"{_groups(groups)} match on every example, mistakes included, but on too "
             "few to rule out chance. Check that they are not copies of one model."
         )
-        headline = f"{sum(map(len, audit.lookalikes)):,} workers gave identical answers."
+        headline = f"{sum(map(len, groups)):,} workers gave identical answers."
         yield Finding(WATCH, "pairs", headline, detail)
 
 
 def _groups(groups: list[list[object]]) -> str:
     first, *others = (quoted(group) for group in groups[:3])
     others += [counted(len(groups) - 3, "more group")] * (len(groups) > 3)
-    return f"Workers {first}" + (f" (and likewise {'; '.join(others)})" if others else "")
+    return f"Workers {first}" + (f" (and also {'; '.join(others)})" if others else "")
 
 
 def _queue(audit: Audit) -> Iterator[Finding]:
     if audit.queue.is_empty():
         return
     share = audit.queue.height / audit.summary["n_examples"]
-    detail = f"That is {percent(share)} of all examples: those under {percent(SURE)} sure"
+    detail = (
+        f"That is {percent(share)} of all examples: those under {percent(CONFIDENT)} confidence"
+    )
     detail += ", with no known answer." if audit.n_gold else "."
-    headline = f"{counted(audit.queue.height, 'example')} could use another label."
+    headline = f"{counted(audit.queue.height, 'example')} would benefit from another label."
     yield Finding(WATCH, "queue", headline, f"{detail} The review queue says where to start.")
 
 

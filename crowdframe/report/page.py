@@ -1,6 +1,4 @@
-"""The page itself. Charts are drawn beforehand, so it holds no script and fetches nothing."""
-
-from importlib.resources import files
+"""Rendering the report. Charts become SVG, so the page has no script and fetches nothing."""
 
 import crowdframe.plot as plot
 from crowdframe._checks import check_choice, check_number, checks_options, import_extra
@@ -8,15 +6,14 @@ from crowdframe._typing import Table
 from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
 from crowdframe.io.files.atomic import FilePath, replacing
-from crowdframe.plot.style import BREAK, Chart
+from crowdframe.plot.style import ZERO_WIDTH_SPACE, Chart
 from crowdframe.report import audit as thresholds
-from crowdframe.report import wording
 from crowdframe.report.audit import Audit
 from crowdframe.report.findings import findings, problems
+from crowdframe.report.formatting import counted, fixed, name, percent
 from crowdframe.tables.schemas import gold_table, labels_table
 
 _CHART_WIDTH = 400
-_PURPOSE = "Writing a report"
 
 
 @checks_options
@@ -31,9 +28,31 @@ def write_report(
 ) -> None:
     """Write an audit of a labelling project as one HTML page, which opens offline.
 
-    It leads with findings in plain sentences, and then shows the data's problems, the consensus,
-    agreement, the workers, suspect pairs and the review queue. ``gold`` tests the consensus, which
-    is made without it, and helps to judge the workers. It needs the extra ``plot``.
+    The page starts with findings in plain sentences. It then shows problems in the data, the
+    consensus, agreement, the workers, suspect pairs and the review queue. It needs the extra
+    ``plot``.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with the columns ``worker``, ``example`` and ``label``.
+    path : str or path
+        The HTML file to write. An existing file is replaced only when the new page is complete.
+    gold : Table, optional
+        Known labels (``example``, ``label``). They test the consensus, which is inferred without
+        them, and help to estimate the workers' accuracy.
+    title : str, default "Labelling audit"
+        The heading of the page.
+    method : str or callable, default "auto"
+        The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
+        consensus, a probabilities table or an ``Inference``.
+    seed : int, default 0
+        Seed for ties, random starts and the interval of alpha.
+
+    Returns
+    -------
+    None
+        The page is written to ``path``.
 
     Examples
     --------
@@ -49,41 +68,33 @@ def write_report(
     check_choice("method", method, METHODS)
     check_number("seed", seed, whole=True)
     for module in ("altair", "vl_convert", "jinja2"):
-        import_extra(module, "plot", _PURPOSE)
+        import_extra(module, "plot", "Writing a report")
     audit = Audit(labels_table(labels), None if gold is None else gold_table(gold), method, seed)
     with replacing(path) as temporary:
         temporary.write_text(_render(audit, title), encoding="utf-8")
 
 
 def _render(audit: Audit, title: str) -> str:
-    jinja = import_extra("jinja2", "plot", _PURPOSE)
-    templates = jinja.Environment(
-        autoescape=True, undefined=jinja.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("crowdframe.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    templates.filters.update(
-        percent=wording.percent,
-        fixed=wording.fixed,
-        counted=wording.counted,
-        name=wording.name,
-        svg=_svg,
-    )
-    source, style = (
-        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.html", "page.css")
-    )
-    return templates.from_string(source).render(
-        audit=audit,
-        findings=findings(audit),
-        problems=problems(audit),
-        thresholds=thresholds,
-        plot=plot,
-        title=title,
-        style=style,
+    templates.filters.update(percent=percent, fixed=fixed, counted=counted, name=name, svg=_svg)
+    templates.globals.update(thresholds=thresholds, plot=plot)
+    return templates.get_template("page.html").render(
+        audit=audit, findings=findings(audit), problems=problems(audit), title=title
     )
 
 
 def _svg(chart: Chart) -> str:
     """Draw a chart narrow enough for a phone. Vega escapes the text in it."""
+    import vl_convert
+
     fitted = chart.properties(width=_CHART_WIDTH, autosize={"type": "fit-x", "contains": "padding"})
-    converter = import_extra("vl_convert", "plot", _PURPOSE)
     spec = fitted.configure(font="Arial, sans-serif", view={"stroke": None}).to_dict()
-    return converter.vegalite_to_svg(spec, allowed_base_urls=[]).replace(BREAK, "")
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).replace(ZERO_WIDTH_SPACE, "")

@@ -97,7 +97,7 @@ def test_the_demo_needs_no_files(run):
     scores = {
         line.split()[0]: float(line.split()[1])
         for line in out.splitlines()
-        if line.startswith(("auto", "majority"))
+        if line.lstrip().startswith(("auto", "majority"))
     }
     assert status == 0
     assert scores["auto"] > scores["majority_vote"]

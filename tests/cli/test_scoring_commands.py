@@ -51,8 +51,8 @@ def test_a_terminal_gets_an_aligned_table(run, capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     main(["evaluate", "out.csv", "gold.csv"])
     lines = dict(line.split() for line in capsys.readouterr().out.splitlines())
-    assert lines["accuracy"] == f"{run.expected['accuracy'].item():.4f}"
-    assert lines["log_loss"] == "-"
+    assert float(lines["accuracy"]) == round(run.expected["accuracy"].item(), 4)
+    assert lines["log_loss"] == "null"
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_bad_input_gives_one_line_and_status_2(run, capsys, line, message):
     assert message in error
 
 
-def test_workers_lists_the_surely_best_first(run):
+def test_workers_lists_the_highest_lower_bound_first(run):
     got = run("workers labels.csv --gold gold.csv")
     expected = cf.worker_quality(pl.read_csv("labels.csv"), pl.read_csv("gold.csv"))
     assert got["low"].to_list() == pytest.approx(sorted(expected["low"], reverse=True))

@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 import crowdframe as cf
 from crowdframe.learn import cross_validate, predict, train
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -67,7 +67,7 @@ def test_probabilities_weigh_the_classes():
     soft = pl.DataFrame({"example": [1, 1, 2], "label": [0, 1, 1], "probability": [0.6, 0.4, 1]})
     found = predict(train(features, soft, make_pipeline(DummyClassifier())), features)
     assert found["confidence"].to_list() == pytest.approx([0.7, 0.7])
-    with pytest.warns(cf.CrowdWarning, match="cannot weigh"):
+    with pytest.warns(cf.CrowdWarning, match="sample weights"):
         model = train(features, soft, KNeighborsClassifier(1))
     assert predict(model, features)["label"].to_list() == [0, 1]
 
@@ -90,6 +90,38 @@ def test_calls_from_several_threads_leave_the_warning_filters_alone(data):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: train(data.features, data.gold, GaussianNB()), range(9)))
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize("n_threads", ["1", "2"])
+def test_other_threads_keep_their_warnings_and_filters_during_a_fit(data, monkeypatch, n_threads):
+    monkeypatch.setenv("CROWDFRAME_THREADS", n_threads)
+    started, resume = threading.Event(), threading.Event()
+
+    class Waits(GaussianNB):
+        def fit(self, values, y):
+            warnings.warn("from the fit", FutureWarning, stacklevel=1)
+            started.set()
+            resume.wait(30)
+            return super().fit(values, y)
+
+    with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(1) as pool:
+        warnings.simplefilter("always")
+        warnings.simplefilter("error", FutureWarning)
+        warnings.filterwarnings("ignore", "unwanted")
+        call = pool.submit(
+            cf.noise.classification_filter, data.features, data.gold, classifier=Waits(), folds=2
+        )
+        try:
+            assert started.wait(30)
+            warnings.warn("wanted", stacklevel=1)
+            warnings.warn("unwanted", stacklevel=1)
+            assert [str(warning.message) for warning in caught] == ["wanted"]
+            with pytest.raises(FutureWarning):
+                warnings.warn("an error", FutureWarning, stacklevel=1)
+        finally:
+            resume.set()
+        assert call.result().height == 150
+    assert len(caught) == 1
 
 
 def test_a_failed_run_leaves_no_fit_behind(monkeypatch):

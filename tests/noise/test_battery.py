@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import crowdframe as cf
-from crowdframe.learn.correction import inferred_and_corrected
+from crowdframe.learn.correction import infer_and_correct
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),
@@ -41,7 +41,7 @@ def run(name, features, labels, classifier=FOREST, seed=0, progress=None):
     }
     options = {k: v for k, v in quick.items() if k in inspect.signature(function).parameters}
     bound = functools.partial(function, **options)
-    return inferred_and_corrected(features, labels, "majority_vote", bound, seed, progress)
+    return infer_and_correct(features, labels, "majority_vote", bound, seed, progress)
 
 
 def vote(labels):

@@ -109,7 +109,7 @@ def test_cluster_weights_follow_the_formula():
 
 @pytest.mark.parametrize("clusterers", [None, GaussianMixture(2), [DBSCAN(0.06)]])
 def test_any_clusterer_corrects(data, vote, clusterers, monkeypatch):
-    monkeypatch.setattr(noise.clusters, "_MOST_FITTED", 200)
+    monkeypatch.setattr(noise.clusters, "_MAX_FITTED_ROWS", 200)
     found = noise.cluster_correction(data.features, vote, clusterers=clusterers)
     assert (found["label"] == data.gold["label"]).mean() > (
         (vote["label"] == data.gold["label"]).mean() + 0.1
@@ -123,7 +123,7 @@ def test_noise_bounds():
     assert noise_bounds(labels, cf.aggregate(labels, "majority_vote")) == pytest.approx(
         (1 - p**3 - 3 * p**2 * (1 - p), 1 - p)
     )
-    with pytest.warns(cf.CrowdWarning, match="one response an example"):
+    with pytest.warns(cf.CrowdWarning, match="one response per example"):
         assert noise_bounds(labels[:10], labels[:10].drop("worker")) == (0, 0)
 
 

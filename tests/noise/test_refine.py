@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import crowdframe as cf
 from crowdframe.noise import refine
-from crowdframe.noise.workers import Responses
+from crowdframe.noise.worker_model import Responses
 from crowdframe.tables.encoding import encode
 
 pytestmark = pytest.mark.filterwarnings("error")

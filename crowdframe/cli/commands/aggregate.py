@@ -6,6 +6,7 @@ from typing import Any
 
 from crowdframe._messages import listing
 from crowdframe.cli.options import (
+    VALUE_OPTIONS,
     add_labels_arguments,
     add_output_arguments,
     check_output,
@@ -26,7 +27,7 @@ _METHOD_OPTIONS = ("max_iter", "tol", "positive", "smoothing", "progress", "seed
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--method", default="auto", help=f"one of {', '.join(METHODS)} (default: auto)")
-    add("--gold", metavar="FILE", help="known labels, which are kept and help to judge the workers")
+    add("--gold", metavar="FILE", help="known labels, which are kept and help to rate the workers")
     add("--history", metavar="FILE", help="the workers' confusion table from earlier work")
     add_by_argument(parser)
     add_output_arguments(parser)
@@ -34,23 +35,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save-history", metavar="FILE", help="also write this batch's confusion table")
 
     add = parser.add_argument_group("options of the method").add_argument
-    add("--seed", type=int, help="for ties and random starts (default: 0)")
-    add("--max-iter", type=int, metavar="N", help="the most rounds")
-    add("--tol", type=float, help="stop when no probability changes by more")
+    add("--seed", type=int, help="seed for ties and random starts (default: 0)")
+    add("--max-iter", type=int, metavar="N", help="the maximum number of iterations")
+    add("--tol", type=float, help="stop when no probability changes by more than this")
     add("--smoothing", type=float, help="pseudo-counts, for Dawid-Skene and ZenCrowd")
     add("--positive", metavar="CLASS", help="the positive class, for raykar, plat and awmv")
-    add("--costs", metavar="FILE", help="true_label, label, cost: for gal_dawid_skene")
+    add("--costs", metavar="FILE", help="a table of true_label, label, cost; for gal_dawid_skene")
     add("--progress", action=argparse.BooleanOptionalAction, help="show a progress bar")
 
-    add = parser.add_argument_group(
-        "past one machine: FILE is a folder or pattern of Parquet, and OUT a folder"
-    ).add_argument
-    add(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="a Dask scheduler, or 'local' to start a cluster here",
-    )
-    add("--partitions", type=int, metavar="N", help="default: one for two million responses")
+    title = "on a cluster (FILE is a folder or pattern of Parquet files, and OUT is a folder)"
+    add = parser.add_argument_group(title).add_argument
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or 'local' to start a cluster")
+    add("--partitions", type=int, metavar="N", help="default: one per two million responses")
     add_labels_arguments(parser)
 
 
@@ -82,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_saved_paths(args: argparse.Namespace) -> None:
-    """Hold the extra outputs to the checks of -o, and apart from each other."""
+    """Check the extra outputs like -o, and check that all outputs are different files."""
     saved = list(given(args, "save_probabilities", "save_history").values())
     outputs = [os.path.realpath(path) for path in [*saved, *given(args, "output").values()]]
     if len(set(outputs)) < len(outputs):
@@ -97,19 +93,8 @@ def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:
 
     if args.output is None:
         raise InputError("With --scheduler, name a folder for the consensus with -o.")
-    local_only = (
-        "by",
-        "save_history",
-        "format",
-        "question",
-        "workers",
-        "workflow",
-        "sheet",
-        "header",
-        "null_values",
-        "fold_case",
-        "encoding",
-    )
+    layout = "format", "question", "workers", "workflow", "sheet", "header"
+    local_only = "by", "save_history", *layout, *VALUE_OPTIONS
     if unusable := [f"--{name.replace('_', '-')}" for name in local_only if getattr(args, name)]:
         raise InputError(f"{listing(unusable)} cannot be used with --scheduler.")
     aggregate_to(

@@ -1,4 +1,4 @@
-"""Infer a data set's labels, then mend or flag them with its features. Gold is never used."""
+"""Infer a data set's labels, then fix or flag them with its features. Gold is never used."""
 
 import argparse
 
@@ -8,24 +8,17 @@ from crowdframe.cli.options import add_output_arguments, check_output, write_out
 from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
 from crowdframe.io.dataset import dataset_files, read_dataset
-from crowdframe.learn.correction import inferred_and_corrected
+from crowdframe.learn.correction import infer_and_correct
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "stem", metavar="STEM", help="the common name of STEM.response.txt and STEM.arffx or .arff"
-    )
-    parser.add_argument(
-        "--method",
-        default="refine",
-        metavar="M",
-        help=f"one of {', '.join(noise.__all__)} (default: refine)",
-    )
-    parser.add_argument(
-        "--infer", default="auto", metavar="M", help="the inference to start from (default: auto)"
-    )
-    parser.add_argument("--class-column", metavar="NAME", help="the ARFF's class, if not the last")
-    parser.add_argument("--seed", type=int, default=0, help="fixes the result (default: 0)")
+    add = parser.add_argument
+    add("stem", metavar="STEM", help="the common name of STEM.response.txt and STEM.arffx or .arff")
+    names = ", ".join(noise.__all__)
+    add("--method", default="refine", metavar="M", help=f"one of {names} (default: refine)")
+    add("--infer", default="auto", metavar="M", help="the inference method (default: auto)")
+    add("--class-column", metavar="NAME", help="the ARFF class, if not the last")
+    add("--seed", type=int, default=0, help="the random seed (default: 0)")
     add_output_arguments(parser)
 
 
@@ -40,5 +33,5 @@ def run(args: argparse.Namespace) -> None:
     if dataset.features is None:
         raise InputError(f"{args.stem} has no features: there is no .arffx or .arff of that name.")
     correct = getattr(noise, args.method)
-    table = inferred_and_corrected(dataset.features, dataset.labels, args.infer, correct, args.seed)
+    table = infer_and_correct(dataset.features, dataset.labels, args.infer, correct, args.seed)
     write_output(table, args)

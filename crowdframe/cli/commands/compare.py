@@ -1,4 +1,4 @@
-"""Run every method that fits the labels and score it against gold, the most accurate first."""
+"""Run every method that applies to the labels, and score it against gold. The best comes first."""
 
 import argparse
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=lambda names: [name.strip() for name in names.split(",")],
         help="only these methods",
     )
-    parser.add_argument("--seed", type=int, default=0, help="for ties and random starts")
+    parser.add_argument("--seed", type=int, default=0, help="seed for ties and random starts")
     add_output_arguments(parser)
 
 

@@ -1,4 +1,4 @@
-"""Rewrite labels, gold or ARFF features in the format that the output's name ends in."""
+"""Rewrite labels, gold or ARFF features in the format given by the output's extension."""
 
 import argparse
 import re
@@ -23,11 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="OUT", nargs="?", help="another way to give -o")
     files.add_output_arguments(parser)
     shape = parser.add_mutually_exclusive_group()
-    shape.add_argument("--to-wide", action="store_true", help="write a column a worker")
+    shape.add_argument("--to-wide", action="store_true", help="write one column per worker")
     shape.add_argument(
         "--gold",
         action="store_true",
-        help="read gold, not responses; implied where either name ends as in .gold.csv",
+        help="read gold, not responses; implied by a file name such as pets.gold.csv",
     )
 
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     elif _ARFF.search(args.output or ""):
         raise InputError(
             "ARFF holds features, so only another ARFF file converts to it. For CEKA's responses, "
-            "end the name in .response.txt; for a table of features, there is cf.write_arff."
+            "end the name in .response.txt; for a table of features, use cf.write_arff."
         )
     elif is_gold:
         files.check_output(args, args.file)

@@ -9,7 +9,7 @@ from crowdframe.inference import infer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="for another crowd (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,15 +23,15 @@ def run(args: argparse.Namespace) -> None:
         spammers=0.3,
         seed=args.seed,
     )
+    assert crowd.gold is not None  # A simulated crowd always has gold.
     fit = infer(crowd.labels)
     scores = compare(crowd.labels, crowd.gold, ["majority_vote", "dawid_skene", "auto"])
+    worst = fit.workers.sort("accuracy", "worker").head(5)
     sections = {
         "30 simulated workers, 9 of them spammers, label 2,000 photos:": crowd.labels.head(5),
         "The true labels, as cf.aggregate(labels) infers them:": fit.consensus.head(5),
-        "The least accurate workers, found without gold:": fit.workers.sort(
-            "accuracy", "worker"
-        ).head(5),
-        "Scored against the hidden truth (ece is the confidence's error):": scores.select(
+        "The least accurate workers, found without gold:": worst,
+        "Scored against the hidden truth (ece is the calibration error):": scores.select(
             "method", "accuracy", "ece"
         ),
     }

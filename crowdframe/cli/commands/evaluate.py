@@ -12,21 +12,21 @@ from crowdframe.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("consensus", metavar="CONSENSUS", help="as crowdframe aggregate writes it")
+    parser.add_argument("consensus", metavar="CONSENSUS", help="the output of crowdframe aggregate")
     add_gold_arguments(parser)
     parser.add_argument(
         "--probabilities", metavar="FILE", help="example, label, probability: for AUC and log loss"
     )
-    parser.add_argument("--per-class", action="store_true", help="give a row for each class")
+    parser.add_argument("--per-class", action="store_true", help="give one row per class")
     add_value_arguments(parser)
     add_output_arguments(parser)
 
 
 def add_gold_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add GOLD, which may also be given as --gold, and the options of scoring against it."""
+    """Add GOLD, which may also be given as --gold, and the scoring options."""
     parser.add_argument("gold_file", metavar="GOLD", nargs="?", help="the true labels")
     parser.add_argument("--gold", metavar="GOLD", help="another way to name GOLD")
-    parser.add_argument("--positive", metavar="CLASS", help="the positive one of two classes")
+    parser.add_argument("--positive", metavar="CLASS", help="the positive class, if there are two")
     add_by_argument(parser)
 
 
@@ -56,6 +56,6 @@ def run(args: argparse.Namespace) -> None:
     if args.per_class:
         scores = evaluate_classes(consensus, gold, by=args.by)
     else:
-        soft = table_from(args.probabilities, args) if args.probabilities else None
-        scores = evaluate(consensus, gold, probabilities=soft, positive=args.positive, by=args.by)
+        table = table_from(args.probabilities, args) if args.probabilities else None
+        scores = evaluate(consensus, gold, probabilities=table, positive=args.positive, by=args.by)
     show(scores, args)

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gold", metavar="GOLD", help="known answers, to test the consensus")
     parser.add_argument("--title", default="Labelling audit", help="the page's heading")
     parser.add_argument("--method", default="auto", help="how to infer the labels (default: auto)")
-    parser.add_argument("--seed", type=int, default=0, help="for ties and random starts")
+    parser.add_argument("--seed", type=int, default=0, help="seed for ties and random starts")
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the .html to write")
 
 

@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 
 from crowdframe import simulate
-from crowdframe.cli.options import add_output_arguments, check_output, write_output
+from crowdframe.cli.options import add_output_arguments, check_output, given, write_output
 from crowdframe.errors import InputError
 from crowdframe.io import read_gold, write_dataset, write_gold
 from crowdframe.tables.dataset import Dataset
 
 _WORKER_OPTIONS = {
-    "quality": "the chance of a right answer (default: 0.75)",
-    "spread": "the deviation of the workers' qualities",
-    "biased": "the share of workers who lean to the first class",
-    "inverters": "the share who take each class for the next",
-    "spammers": "the share who answer at random",
+    "quality": "the probability of a correct answer (default: 0.75)",
+    "spread": "the standard deviation of the workers' qualities",
+    "biased": "the share of workers who favour the first class",
+    "inverters": "the share of workers who answer the class after the true one",
+    "spammers": "the share of workers who answer at random",
     "workload": "how uneven the workloads are; try 1",
 }
 _GOLD_OPTIONS = {
@@ -29,22 +29,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     examples = parser.add_argument_group("the examples")
     examples.add_argument("--examples", type=int, metavar="N", help="how many (default: 1000)")
     examples.add_argument("--classes", type=int, metavar="N", help="how many (default: 2)")
-    examples.add_argument("--shares", type=float, nargs="+", metavar="X", help="a weight a class")
+    examples.add_argument(
+        "--shares", type=float, nargs="+", metavar="X", help="one weight per class"
+    )
     examples.add_argument("--features", type=int, metavar="N", help="how many; needs --dataset")
     examples.add_argument("--from-gold", metavar="FILE", help="label these examples instead")
     examples.add_argument(
-        "--difficulty", type=float, default=0.0, metavar="X", help="the mean chance of a guess"
+        "--difficulty", type=float, default=0.0, metavar="X", help="mean probability of a guess"
     )
     workers = parser.add_argument_group("the workers")
     workers.add_argument(
         "--workers", type=int, default=20, metavar="N", help="how many (default: 20)"
     )
     workers.add_argument(
-        "--per-example", type=int, metavar="N", help="responses an example (default: 5)"
+        "--per-example", type=int, metavar="N", help="responses per example (default: 5)"
     )
     for name, meaning in _WORKER_OPTIONS.items():
         workers.add_argument(f"--{name}", type=float, metavar="X", help=meaning)
-    parser.add_argument("--seed", type=int, default=0, help="fixes the result (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
     add_output_arguments(parser)
     parser.add_argument("--gold-output", metavar="FILE", help="also write the true labels")
     parser.add_argument(
@@ -64,16 +66,15 @@ def run(args: argparse.Namespace) -> None:
     dataset = _simulated(args)
     if args.dataset:
         write_dataset(dataset, args.dataset)
-    if args.gold_output:
+    if args.gold_output and dataset.gold is not None:
         write_gold(dataset.gold, args.gold_output)
     if args.output or not args.dataset:
         write_output(dataset.labels, args)
 
 
 def _simulated(args: argparse.Namespace) -> Dataset:
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    of_workers = {name: given[name] for name in _WORKER_OPTIONS if name in given}
-    of_gold = {option: given[flag] for flag, option in _GOLD_OPTIONS.items() if flag in given}
+    of_workers = given(args, *_WORKER_OPTIONS)
+    of_gold = {_GOLD_OPTIONS[flag]: value for flag, value in given(args, *_GOLD_OPTIONS).items()}
     common = {"per_example": args.per_example, "difficulty": args.difficulty, "seed": args.seed}
     if args.from_gold is None:
         return simulate.crowd(n_workers=args.workers, **of_gold, **of_workers, **common)

@@ -1,4 +1,4 @@
-"""List each worker's accuracy, with a 95% interval, and spam score; the surely best come first."""
+"""List each worker's accuracy, 95% interval and spam score, sorted by the interval's lower end."""
 
 import argparse
 
@@ -15,10 +15,10 @@ from crowdframe.cli.printing import add_by_argument, best_first, show
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_labels_arguments(parser)
     parser.add_argument(
-        "--gold", metavar="GOLD", help="judge by these labels, and not by the other workers"
+        "--gold", metavar="GOLD", help="score against these labels, not the other workers"
     )
     add_by_argument(parser)
-    parser.add_argument("--seed", type=int, default=0, help="for random starts")
+    parser.add_argument("--seed", type=int, default=0, help="seed for random starts")
     add_output_arguments(parser)
 
 

@@ -1,4 +1,4 @@
-"""Classifiers that judge examples: out of fold, or after learning from a part of them."""
+"""Training classifiers on folds or parts of the examples, and predicting with them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from sklearn.pipeline import make_pipeline
 from crowdframe._typing import Array
 from crowdframe.errors import InputError
 from crowdframe.learn.fitting import Estimator, Learner, checked_classifier, default_classifier
-from crowdframe.learn.running import Runner
+from crowdframe.learn.parallel import Runner
 from crowdframe.tables.randomness import generator
 
-_RARE = 5
+_MIN_CLASS_SIZE = 5
 
 
 def checked_classifiers(classifiers: Sequence[Estimator] | None) -> list[Estimator]:
-    """Check the caller's classifiers, or give three that err differently and scale linearly."""
+    """Check the caller's classifiers, or return three of different kinds that scale linearly."""
     if classifiers is None:
         return [
             default_classifier(),
@@ -26,12 +26,12 @@ def checked_classifiers(classifiers: Sequence[Estimator] | None) -> list[Estimat
             make_pipeline(Nystroem(n_components=200), LogisticRegression(C=10, max_iter=200)),
         ]
     if not isinstance(classifiers, list | tuple) or not classifiers:
-        raise InputError(f"classifiers must be a list of one or more, not {classifiers!r}.")
+        raise InputError(f"classifiers must be a list of at least one, not {classifiers!r}.")
     return [checked_classifier(classifier) for classifier in classifiers]
 
 
 @dataclass(frozen=True)
-class Panel:
+class Trainer:
     """Trains models on the first rows of ``learner``, those that have ``codes``."""
 
     learner: Learner
@@ -39,22 +39,22 @@ class Panel:
     runner: Runner
 
     def parts(self, k: int, draw: int = 0, rows: Array | None = None) -> list[Array]:
-        """Deal rows at random into ``k`` parts, or as many as they fill, each class evenly."""
+        """Split rows at random into at most ``k`` non-empty parts, stratified by class."""
         rows = np.arange(len(self.codes)) if rows is None else rows
         rows = generator(self.learner.seed, "parts", draw).permutation(rows)
         rows = rows[np.argsort(self.codes[rows], kind="stable")]
         return [np.sort(rows[part::k]) for part in range(min(k, len(rows)))]
 
-    def opinions(
-        self, lessons: Sequence[tuple[Estimator, Array]], judged: Array, draw: int = 0
+    def predictions(
+        self, training_sets: Sequence[tuple[Estimator, Array]], scored: Array, draw: int = 0
     ) -> Iterator[Array]:
-        """Train each classifier on its rows; yield its probabilities for the ``judged`` rows."""
-        return self._run([(classifier, rows, judged) for classifier, rows in lessons], draw)
+        """Train each classifier on its rows; yield its probabilities for the ``scored`` rows."""
+        return self._run([(classifier, rows, scored) for classifier, rows in training_sets], draw)
 
     def out_of_fold(self, classifier: Estimator, folds: int, draw: int = 0) -> Array:
         """Give each row probabilities from a model that has not seen it.
 
-        Rows without a code are dealt among the folds too, so that theirs are of the same kind.
+        Rows without a code are split among the folds too, so that their predictions are comparable.
         """
         n_coded, n_rows = len(self.codes), self.learner.features.height
         parts = self.parts(folds, draw)
@@ -72,17 +72,17 @@ class Panel:
         return found
 
     def _run(self, tasks: Sequence[tuple[Estimator, Array, Array]], draw: int) -> Iterator[Array]:
-        def judge(index: int) -> Array:
-            classifier, rows, judged = tasks[index]
+        def fit_and_predict(index: int) -> Array:
+            classifier, rows, scored = tasks[index]
             own_draw = draw * len(tasks) + index
             try:
                 model = self.learner.fit(classifier, rows, self.codes[rows], draw=own_draw)
             except InputError:
-                # Some classifiers, such as those that cut folds of their own, refuse a rare class.
-                usual = rows[np.bincount(self.codes[rows])[self.codes[rows]] >= _RARE]
-                if len(np.unique(self.codes[usual])) < 2 or len(usual) == len(rows):
+                # Some classifiers, such as those that cross-validate, refuse a rare class.
+                common = rows[np.bincount(self.codes[rows])[self.codes[rows]] >= _MIN_CLASS_SIZE]
+                if len(np.unique(self.codes[common])) < 2 or len(common) == len(rows):
                     raise
-                model = self.learner.fit(classifier, usual, self.codes[usual], draw=own_draw)
-            return self.learner.probabilities(model, judged)
+                model = self.learner.fit(classifier, common, self.codes[common], draw=own_draw)
+            return self.learner.probabilities(model, scored)
 
-        return self.runner.map(judge, range(len(tasks)))
+        return self.runner.map(fit_and_predict, range(len(tasks)))

@@ -1,31 +1,29 @@
-"""Numbers and names as the report writes them."""
+"""Formatting numbers and names for the report."""
 
 from collections.abc import Sequence
 
 from crowdframe._messages import printable
 
-NOTHING = "–"
-_LONGEST_NAME = 200
+MISSING = "–"
+_MAX_NAME_LENGTH = 200
 
 
 def percent(share: float | None) -> str:
-    """Write a share, never rounding one that is not 0 or 1 to look so.
+    """Format a share as a percentage, without rounding it to 0% or 100%.
 
     >>> percent(0.914), percent(0.9996), percent(0.004), percent(None)
     ('91%', 'over 99%', 'under 1%', '–')
     """
     if share is None:
-        return NOTHING
+        return MISSING
     if 1e-9 < share < 0.005:
         return "under 1%"
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def fixed(number: float | None, digits: int = 2) -> str:
-    """Write a number with so many decimals."""
-    return (
-        NOTHING if number is None else f"{round(number, digits) + 0:,.{digits}f}".replace("-", "−")
-    )
+    """Format a number with ``digits`` decimals."""
+    return MISSING if number is None else f"{number:z,.{digits}f}".replace("-", "−")
 
 
 def counted(n: int, noun: str, verbs: str = "") -> str:
@@ -40,11 +38,11 @@ def counted(n: int, noun: str, verbs: str = "") -> str:
 
 
 def name(value: object) -> str:
-    """Write an id or a label, with what cannot be seen spelled out."""
+    """Format an id or a label, with invisible characters escaped."""
     if value is None:
-        return NOTHING
+        return MISSING
     text = str(value)
-    return printable(text[:_LONGEST_NAME]) + "…" * (len(text) > _LONGEST_NAME)
+    return printable(text[:_MAX_NAME_LENGTH]) + "…" * (len(text) > _MAX_NAME_LENGTH)
 
 
 def quoted(values: Sequence[object], limit: int = 5) -> str:

@@ -1,4 +1,4 @@
-"""From a matrix of scores, examples by classes, to labels."""
+"""Turning a matrix of scores, with shape (examples, classes), into labels."""
 
 import numpy as np
 import polars as pl
@@ -8,10 +8,10 @@ from crowdframe.kernels.models import decoding as kernels
 from crowdframe.tables.ids import stable_keys, take
 
 
-def choose(
+def best_classes(
     scores: Array, examples: pl.Series, classes: pl.Series, seed: int
 ) -> tuple[Array, Array]:
-    """Pick each row's best class, breaking ties as inference does; return it and the ties."""
+    """Return each row's best class and whether it is tied. Ties are broken as in inference."""
     best, tied = np.empty(len(scores), np.int64), np.empty(len(scores), np.bool_)
     starts, values = np.arange(len(scores) + 1) * len(classes), scores.astype(float).ravel()
     kernels.pick_best(starts, values, best, tied)
@@ -27,7 +27,9 @@ def consensus_of(
     """Make a consensus; a row of zeros gives a null label."""
     known = np.flatnonzero(probabilities.any(axis=1))
     codes, tied = np.full(len(examples), -1), np.zeros(len(examples), bool)
-    codes[known], tied[known] = choose(probabilities[known], take(examples, known), classes, seed)
+    codes[known], tied[known] = best_classes(
+        probabilities[known], take(examples, known), classes, seed
+    )
     confidence = np.full(len(examples), np.nan)
     confidence[known] = np.minimum(probabilities[known, codes[known]], 1)
     return pl.DataFrame(

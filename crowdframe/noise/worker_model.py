@@ -1,4 +1,4 @@
-"""Worker estimates that start from any belief about the classes, as ``refine`` needs them."""
+"""Estimating the workers' confusion matrices from any posterior, for ``refine``."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,17 @@ from scipy.sparse import csr_array
 from crowdframe._typing import Array
 from crowdframe.tables.encoding import Crowd
 
-# In responses: how much the crowd's accuracy counts in a worker's, and that in each matrix row.
+# Pseudo-counts: of the crowd's accuracy in a worker's, and of the worker's in each matrix row.
 _CROWD_PRIOR = 5
 _WORKER_PRIOR = 10
 
 
 @dataclass(frozen=True)
 class Responses:
-    """Who said what. An *answer* is a worker and a label that they gave; repeats count once."""
+    """The responses as sparse matrices.
+
+    An *answer* is a pair of a worker and a label that they gave. Duplicate responses count once.
+    """
 
     given: csr_array
     """Examples by answers."""
@@ -41,23 +44,25 @@ class Responses:
         """Each example's number of responses, as a column."""
         return self.votes.sum(axis=1, keepdims=True)
 
-    def log_likelihoods(self, belief: Array) -> Array:
-        """Dawid and Skene's M-step on ``belief``, then each example's evidence for each class."""
-        return self.given @ np.log(self._chances(belief))
+    def log_likelihoods(self, posterior: Array) -> Array:
+        """Run Dawid and Skene's M-step; return each example's log-likelihood per class."""
+        return self.given @ np.log(self._answer_probabilities(posterior))
 
-    def shared_error(self, belief: Array) -> float:
-        """The correlation between two workers' being right about the same example."""
+    def shared_error(self, posterior: Array) -> float:
+        """Estimate the correlation between two workers' mistakes on the same example."""
         right = self.by_label.toarray()
-        # A class that a worker never named has no answer, and so a chance of 0 here.
-        expected = self.by_worker @ (self.by_worker.T @ (right * self._chances(belief)))
+        # A class that a worker never gave has no answer, and so has probability 0 here.
+        expected = self.by_worker @ (
+            self.by_worker.T @ (right * self._answer_probabilities(posterior))
+        )
         sums, squares = self.given @ (right - expected), self.given @ (right - expected) ** 2
-        between = (belief * (sums**2 - squares)).sum()
-        return max(float(between / ((belief * squares * (self.sizes - 1)).sum() + 1)), 0.0)
+        between = (posterior * (sums**2 - squares)).sum()
+        return max(float(between / ((posterior * squares * (self.sizes - 1)).sum() + 1)), 0.0)
 
-    def _chances(self, belief: Array) -> Array:
-        """The chance of each answer under each true class."""
+    def _answer_probabilities(self, posterior: Array) -> Array:
+        """The probability of each answer under each true class."""
         right = self.by_label.toarray()
-        counts = self.given.T @ belief
+        counts = self.given.T @ posterior
         totals = self.by_worker.T @ counts
         n_right, n_all = self.by_worker.T @ (counts * right).sum(axis=1), totals.sum(axis=1)
         usual = (n_right.sum() + 1) / (n_all.sum() + 2)
