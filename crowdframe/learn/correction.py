@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from crowdframe.inference import aggregate
+from crowdframe.inference import MethodLike, aggregate
 
 Correction = Callable[..., pl.DataFrame]
 
@@ -13,7 +13,7 @@ Correction = Callable[..., pl.DataFrame]
 def infer_and_correct(
     features: pl.DataFrame,
     labels: pl.DataFrame,
-    method: str,
+    method: MethodLike,
     correct: Correction | None,
     seed: int,
     progress: bool | None = None,

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._checks import check_number, checks_options
 from crowdframe.analysis.scoring.evaluation import evaluate
 from crowdframe.errors import InputError
-from crowdframe.inference import METHODS
+from crowdframe.inference import MethodLike, method_name
 from crowdframe.learn.correction import Correction, infer_and_correct
 from crowdframe.learn.decoding import consensus_of
 from crowdframe.learn.features import feature_rows, has_features, training_features
@@ -25,7 +25,7 @@ from crowdframe.tables.schemas import take_rows
 def cross_validate(
     dataset: Dataset,
     *,
-    method: str = "auto",
+    method: MethodLike = "auto",
     correct: Correction | None = None,
     classifier: Estimator = None,
     folds: int = 5,
@@ -79,7 +79,7 @@ def cross_validate(
     ([50, 50, 50], True)
     """
     check_dataset(dataset)
-    check_choice("method", method, METHODS)
+    method_name(method)
     check_number("folds", folds, 2, whole=True)
     checked_classifier(classifier)
     if correct is not None and not callable(correct):

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, Table
-from crowdframe.inference import METHODS, infer_encoded, takes
+from crowdframe.analysis.coverage import infer_every_example
+from crowdframe.inference import MethodLike, takes
 from crowdframe.learn.decoding import best_classes, consensus_of
 from crowdframe.learn.features import feature_rows, has_features, training_features
 from crowdframe.learn.fitting import Estimator, Learner
@@ -25,7 +26,7 @@ def refine(
     features: Table,
     labels: Table,
     *,
-    method: str = "auto",
+    method: MethodLike = "auto",
     classifier: Estimator = None,
     folds: int = FOLDS,
     seed: int = 0,
@@ -48,6 +49,7 @@ def refine(
     method : str or callable, default "auto"
         The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
         consensus, a probabilities table or an ``Inference``.
+        A function must label every answered example, and use only the workers' classes.
     classifier : scikit-learn classifier, optional
         It is cloned. By default the three classifiers of ``majority_filter`` are combined.
     folds : int, default 10
@@ -105,11 +107,12 @@ def refine(
     return consensus_of(probabilities, examples, crowd.classes, seed)
 
 
-def _crowd_probabilities(crowd: Crowd, method: str, seed: int, progress: bool | None) -> Array:
-    check_choice("method", method, METHODS)
+def _crowd_probabilities(
+    crowd: Crowd, method: MethodLike, seed: int, progress: bool | None
+) -> Array:
     options = {"progress": progress} if takes(method, "progress") else {}
-    table = infer_encoded(crowd, method, seed=seed, **options).probabilities
-    matrix = np.zeros((crowd.n_examples, crowd.n_classes))
+    table = infer_every_example(crowd, method, seed=seed, **options).probabilities
+    matrix = np.zeros((crowd.n_examples + 1, crowd.n_classes))
     rows = positions(table["example"], crowd.example_ids.coded)
     matrix[rows, class_codes(table["label"], crowd.classes)] = table["probability"].to_numpy()
-    return matrix
+    return matrix[:-1]  # The last row took any examples without a response.

@@ -1,7 +1,5 @@
 """Charts of the methods' scores, and of the thresholds of PLAT and AWMV."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import polars as pl
 
@@ -9,7 +7,7 @@ from crowdframe._checks import checks_options
 from crowdframe._typing import Table
 from crowdframe.analysis.scoring.redundancy import accuracy_by_redundancy
 from crowdframe.errors import InputError
-from crowdframe.inference import Inference
+from crowdframe.inference import Inference, MethodsLike
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
 
@@ -68,7 +66,7 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
 def redundancy(
     labels: Table,
     gold: Table,
-    methods: str | Iterable[str] = ("auto", "majority_vote"),
+    methods: MethodsLike = ("auto", "majority_vote"),
     *,
     seed: int = 0,
 ) -> Chart:
@@ -105,6 +103,7 @@ def redundancy(
     """
     alt = altair()
     data, share_used = accuracy_by_redundancy(labels, gold, methods, seed)
+    data = data.with_columns(method=style.safe_names(data["method"]))
     steps = data["responses"].unique().sort().to_list()
     colours = alt.Scale(
         domain=data["method"].unique(maintain_order=True).to_list(), range=style.PALETTE

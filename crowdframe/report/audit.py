@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.coverage import infer_every_example
 from crowdframe.analysis.decisions.review import queue_of
 from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes
 from crowdframe.analysis.workers.confusions import confusion
 from crowdframe.analysis.workers.pairs import worker_pairs
 from crowdframe.analysis.workers.quality import quality_by_peers
 from crowdframe.analysis.workers.spam import LIKELY_SPAM
-from crowdframe.inference import Inference, infer_encoded
+from crowdframe.inference import Inference, MethodLike, infer_encoded
 from crowdframe.tables.duplicates import workers_per_example
 from crowdframe.tables.encoding import Crowd, encode, known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
@@ -46,7 +47,7 @@ class Audit:
 
     labels: pl.DataFrame
     gold: pl.DataFrame | None
-    method: str
+    method: MethodLike
     seed: int
 
     @cached_property
@@ -60,18 +61,20 @@ class Audit:
     @cached_property
     def fit(self) -> Inference:
         """The inference without gold, so that gold can test it."""
-        return infer_encoded(self.crowd, self.method, seed=self.seed)
+        return infer_every_example(self.crowd, self.method, seed=self.seed)
 
     @cached_property
     def _fit_with_gold(self) -> tuple[Crowd, Inference]:
         if self.gold is None:
             return self.crowd, self.fit
         crowd = encode(self.labels, self.gold)
-        return crowd, infer_encoded(crowd, self.method, seed=self.seed)
+        return crowd, infer_every_example(crowd, self.method, seed=self.seed)
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return self.fit.consensus["confidence"].drop_nulls().to_numpy()
+        """The confidence of each example that has a response."""
+        rows = positions(self.crowd.example_ids.coded, self.fit.consensus["example"])
+        return take(self.fit.consensus["confidence"], rows).to_numpy()
 
     @cached_property
     def n_single(self) -> int:

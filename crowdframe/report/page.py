@@ -1,10 +1,10 @@
 """Rendering the report. Charts become SVG, so the page has no script and fetches nothing."""
 
 import crowdframe.plot as plot
-from crowdframe._checks import check_choice, check_number, checks_options, import_extra
+from crowdframe._checks import check_number, checks_options, import_extra
 from crowdframe._typing import Table
 from crowdframe.errors import InputError
-from crowdframe.inference import METHODS
+from crowdframe.inference import MethodLike, method_name
 from crowdframe.io.files.atomic import FilePath, replacing
 from crowdframe.plot.style import ZERO_WIDTH_SPACE, Chart
 from crowdframe.report import audit as thresholds
@@ -23,7 +23,7 @@ def write_report(
     *,
     gold: Table | None = None,
     title: str = "Labelling audit",
-    method: str = "auto",
+    method: MethodLike = "auto",
     seed: int = 0,
 ) -> None:
     """Write an audit of a labelling project as one HTML page, which opens offline.
@@ -46,6 +46,7 @@ def write_report(
     method : str or callable, default "auto"
         The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
         consensus, a probabilities table or an ``Inference``.
+        A function must label every answered example, and use only the workers' classes.
     seed : int, default 0
         Seed for ties, random starts and the interval of alpha.
 
@@ -65,16 +66,16 @@ def write_report(
     """
     if not isinstance(title, str):
         raise InputError(f"title must be text, not {title!r}.")
-    check_choice("method", method, METHODS)
+    inferred_by = method_name(method)
     check_number("seed", seed, whole=True)
     for module in ("altair", "vl_convert", "jinja2"):
         import_extra(module, "plot", "Writing a report")
     audit = Audit(labels_table(labels), None if gold is None else gold_table(gold), method, seed)
     with replacing(path) as temporary:
-        temporary.write_text(_render(audit, title), encoding="utf-8")
+        temporary.write_text(_render(audit, title, inferred_by), encoding="utf-8")
 
 
-def _render(audit: Audit, title: str) -> str:
+def _render(audit: Audit, title: str, method: str) -> str:
     import jinja2
 
     templates = jinja2.Environment(
@@ -87,7 +88,7 @@ def _render(audit: Audit, title: str) -> str:
     templates.filters.update(percent=percent, fixed=fixed, counted=counted, name=name, svg=_svg)
     templates.globals.update(thresholds=thresholds, plot=plot)
     return templates.get_template("page.html").render(
-        audit=audit, findings=findings(audit), problems=problems(audit), title=title
+        audit=audit, findings=findings(audit), problems=problems(audit), title=title, method=method
     )
 
 

@@ -237,3 +237,16 @@ def test_a_fold_may_lack_the_positive_class():
 def test_bad_input(data, call, message):
     with pytest.raises(cf.InputError, match=message):
         call(data)
+
+
+def test_cross_validate_takes_a_function_and_shows_it_no_gold_or_test_fold(data):
+    sizes = []
+
+    def always_ash(labels, gold=None):
+        assert gold is None
+        sizes.append(labels["example"].n_unique())
+        return labels.select("example").unique().with_columns(label=pl.lit("ash"))
+
+    scores = cross_validate(data, method=always_ash, classifier=GaussianNB(), folds=3)
+    assert sizes == [100] * 3
+    assert scores["accuracy"].mean() == pytest.approx((data.gold["label"] == "ash").mean())

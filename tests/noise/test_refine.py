@@ -94,3 +94,20 @@ def test_worker_likelihoods_agree_with_plain_loops():
 
     with_repeats = Responses.of(encode(pl.concat([labels, labels[:9]])))
     assert with_repeats.log_likelihoods(belief) == pytest.approx(expected)
+
+
+def test_the_method_may_be_a_function():
+    data = cf.simulate.crowd(120, per_example=3, n_features=2, separation=4)
+
+    def run(method):
+        options = {"classifier": LogisticRegression(), "folds": 3}
+        return refine(data.features, data.labels, method=method, **options)
+
+    expected = run("majority_vote")
+    assert_frame_equal(run(lambda labels: cf.majority_vote(labels).probabilities), expected)
+    from_labels = run(lambda labels: cf.aggregate(labels, "majority_vote")[:, :2])
+    assert (from_labels["label"] == expected["label"]).mean() > 0.8
+    with pytest.raises(cf.InputError, match="must not skip examples: 0"):
+        run(lambda labels: cf.aggregate(labels, "majority_vote")[1:])
+    with pytest.raises(cf.InputError, match="classes, not 7"):
+        run(lambda labels: cf.aggregate(labels, "majority_vote").with_columns(label=7))

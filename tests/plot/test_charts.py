@@ -117,3 +117,16 @@ def test_without_altair_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
     with pytest.raises(cf.InputError, match="extra 'plot'"):
         cf.plot.confidence(CROWD.gold)
+
+
+def test_redundancy_takes_functions_and_display_names_stay_text():
+    def own_vote(labels):
+        return cf.aggregate(labels, "majority_vote")
+
+    chart = cf.plot.redundancy(CROWD.labels, CROWD.gold, ["majority_vote", own_vote])
+    built_in, own = chart.data.partition_by("method")
+    assert own["method"][0] == "own_vote"
+    assert own["accuracy"].equals(built_in["accuracy"])
+    chart = cf.plot.redundancy(CROWD.labels, CROWD.gold, {"</script>": own_vote})
+    assert "</script>" not in chart.to_json()
+    assert chart.data["method"][0].endswith("/script>")

@@ -160,3 +160,20 @@ def test_a_failure_leaves_the_earlier_report(tmp_path, monkeypatch):
     with pytest.raises(cf.InputError, match="extra 'plot'"):
         cf.write_report(labels, path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_method_may_be_a_function(report):
+    crowd = cf.simulate.crowd(100, 6, shares={"cat": 1, "dog": 1})
+
+    def all_cats(labels):
+        return labels.select("example").unique().with_columns(label=pl.lit("cat"))
+
+    text = report(crowd.labels, gold=crowd.gold, method=all_cats)
+    assert f"right on {(crowd.gold['label'] == 'cat').mean():.0%} of the 100 examples" in text
+    assert "the method “all_cats”" in text
+    with pytest.raises(cf.InputError, match="must not skip examples"):
+        report(crowd.labels, method=lambda labels: all_cats(labels)[1:])
+    with pytest.raises(cf.InputError, match="classes, not 'fox'"):
+        report(
+            crowd.labels, method=lambda labels: all_cats(labels).with_columns(label=pl.lit("fox"))
+        )
