@@ -16,12 +16,10 @@ import json
 import pickle
 import re
 import tempfile
-import warnings
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import polars as pl
-from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.linear_model import LogisticRegression
 
 import crowdframe as cf
@@ -40,10 +38,9 @@ def run_command(*arguments):
     return printed.buffer.getvalue().decode()
 
 
-def load_pickle(path):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", InconsistentVersionWarning)
-        return pickle.loads(path.read_bytes())
+def predict_with_stored_model(folder):
+    model = pickle.loads((folder / "model.pickle").read_bytes())
+    return cf.learn.predict(model, cf.read_dataset(folder / "set").features)
 
 
 def describe_interface():
@@ -87,7 +84,6 @@ def run_user_program(folder):
         "refine": cf.noise.refine(features, labels, classifier=LogisticRegression(), folds=3),
         "filter": cf.noise.classification_filter(features, fit.consensus, folds=3),
         "polish": cf.noise.polish(features, fit.consensus, parts=3),
-        "predict": cf.learn.predict(load_pickle(folder / "model.pickle"), features),
     }
     for method in cf.METHODS:
         result = cf.infer(labels, method)
@@ -110,10 +106,9 @@ def describe_columns(tables):
 
 
 def fixed_labels(tables):
-    """The labels that must not change: the stored model's, and every method's but auto's."""
-    fixed = {method: tables[f"{method}.consensus"] for method in cf.METHODS if method != "auto"}
-    fixed["predict"] = tables["predict"]
-    return {name: table["label"].to_list() for name, table in fixed.items()}
+    """The labels that must not change: every method's but auto's."""
+    methods = [method for method in cf.METHODS if method != "auto"]
+    return {method: tables[f"{method}.consensus"]["label"].to_list() for method in methods}
 
 
 def store_files(folder):
@@ -133,11 +128,11 @@ def store_files(folder):
 def record(folder):
     folder.mkdir()  # Refuses to replace an earlier release.
     store_files(folder)
-    tables = run_user_program(folder)
+    tables, predicted = run_user_program(folder), predict_with_stored_model(folder)
     recorded = {
         "interface": describe_interface(),
-        "columns": describe_columns(tables),
-        "labels": fixed_labels(tables),
+        "columns": describe_columns(tables | {"predict": predicted}),
+        "labels": fixed_labels(tables) | {"predict": predicted["label"].to_list()},
     }
     (folder / "recorded.json").write_text(json.dumps(recorded), "utf-8")
 

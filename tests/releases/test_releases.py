@@ -4,9 +4,13 @@ Each folder here is one release. recording.py says how to add one.
 """
 
 import json
+import pickle
+import warnings
 
 import polars as pl
 import pytest
+from packaging.version import Version
+from sklearn.exceptions import InconsistentVersionWarning
 
 import crowdframe as cf
 from tests.releases import recording
@@ -30,6 +34,11 @@ def tables(release):
     return recording.run_user_program(release)
 
 
+def without_model(recorded_part):
+    """The pickled model has a test of its own, because it depends on scikit-learn's version."""
+    return [(name, old) for name, old in recorded_part.items() if name != "predict"]
+
+
 def test_the_first_release_is_found():
     assert "19f9211" in [folder.name for folder in FOLDERS]
 
@@ -45,13 +54,29 @@ def test_names_arguments_and_flags_remain(recorded):
 
 def test_tables_start_with_the_released_columns_and_types(recorded, tables):
     columns = recording.describe_columns(tables)
-    for name, old in recorded["columns"].items():
+    for name, old in without_model(recorded["columns"]):
         assert list(columns[name].items())[: len(old)] == list(old.items()), name
 
 
-def test_named_methods_and_the_pickled_model_give_the_same_labels(recorded, tables):
+def test_named_methods_give_the_same_labels(recorded, tables):
     labels = recording.fixed_labels(tables)
-    assert [name for name, old in recorded["labels"].items() if labels[name] != old] == []
+    assert [name for name, old in without_model(recorded["labels"]) if labels[name] != old] == []
+
+
+def test_the_pickled_model_predicts_the_same(release, recorded):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        pickle.loads((release / "model.pickle").read_bytes())
+    for warning in (w.message for w in caught if w.category is InconsistentVersionWarning):
+        if Version(warning.current_sklearn_version) < Version(warning.original_sklearn_version):
+            pytest.skip("scikit-learn cannot use a model that a later version of it pickled")
+
+    predicted = recording.predict_with_stored_model(release)
+
+    columns = recording.describe_columns({"predict": predicted})["predict"]
+    old_columns = recorded["columns"]["predict"]
+    assert list(columns.items())[: len(old_columns)] == list(old_columns.items())
+    assert predicted["label"].to_list() == recorded["labels"]["predict"]
 
 
 def test_stored_labels_read_the_same_in_every_format(release):
@@ -61,7 +86,9 @@ def test_stored_labels_read_the_same_in_every_format(release):
 
 
 def test_the_pickled_dataset_equals_the_stored_one(release):
-    assert recording.load_pickle(release / "dataset.pickle") == cf.read_dataset(release / "set")
+    assert pickle.loads((release / "dataset.pickle").read_bytes()) == cf.read_dataset(
+        release / "set"
+    )
 
 
 @pytest.mark.filterwarnings("ignore::crowdframe.CrowdWarning")  # The ids have spaces on purpose.
