@@ -20,6 +20,17 @@ def warn(message: str) -> None:
     warnings.warn(message, CrowdWarning, stacklevel=level)
 
 
+def counted(n: int, noun: str, verbs: str = "") -> str:
+    """Count something, and let a verb given as "singular|plural" agree.
+
+    >>> counted(1, "worker", "is|are"), counted(2000, "class")
+    ('1 worker is', '2,000 classes')
+    """
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    verb = verbs.split("|")[n != 1] if verbs else ""
+    return f"{n:,} {noun if n == 1 else plural} {verb}".rstrip()
+
+
 def listing(values: Iterable[object], limit: int = 12) -> str:
     """Quote values for a message, shortening a long list.
 

@@ -13,9 +13,10 @@ import polars as pl
 
 from crowdframe.errors import InputError
 from crowdframe.io import read_gold, read_labels, read_table, write_table
-from crowdframe.io.files.atomic import as_path
+from crowdframe.io.files.paths import as_path
 from crowdframe.io.formats.csv.writer import write_delimited
-from crowdframe.io.options import FORMATS, blaming
+from crowdframe.io.messages import as_input_error
+from crowdframe.io.options import FORMATS
 from crowdframe.io.write import output_suffix
 
 VALUE_OPTIONS = ("null_values", "fold_case", "encoding")
@@ -137,7 +138,7 @@ def write_output(table: pl.DataFrame, args: argparse.Namespace) -> None:
         return
     # Through a buffer, as Polars would report a closed pipe as some other error.
     text = io.BytesIO()
-    with blaming("The table cannot be written as CSV"):
+    with as_input_error("The table cannot be written as CSV"):
         write_delimited(table, text, ",", args.escape_formulas)
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()

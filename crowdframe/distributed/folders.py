@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
 
 from crowdframe.errors import InputError
+from crowdframe.io.files.atomic import UNFINISHED, replacing
 
 _PART = re.compile(r"part-\d+\.parquet")
 
@@ -39,21 +39,7 @@ def _is_result(path: Path) -> bool:
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder, which replaces ``folder`` if the block ends without error."""
-    new, old = (
-        folder.with_name(f".{folder.name}.{uuid4().hex[:8]}.{end}") for end in ("new", "old")
-    )
-    new.mkdir()
-    try:
+    with replacing(folder, folder=True) as new:
         yield new
-        for leftover in new.glob(".*.tmp"):
-            leftover.unlink()
-        try:
-            if folder.exists():
-                folder.rename(old)
-            new.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
-        shutil.rmtree(old, ignore_errors=True)
-    finally:
-        shutil.rmtree(new, ignore_errors=True)
+        for leftover in new.glob(UNFINISHED):  # From workers that were killed while writing.
+            shutil.rmtree(leftover)

@@ -32,7 +32,7 @@ from crowdframe.inference.api import check_history, model_of
 from crowdframe.inference.engine.decoding import summary_table
 from crowdframe.inference.engine.fitting import BlockModel
 from crowdframe.inference.registry import RECORDS
-from crowdframe.io.files.atomic import FilePath, as_path
+from crowdframe.io.files.paths import FilePath, as_path
 from crowdframe.tables.encoding import Ids, all_classes, encode_history, known_gold
 from crowdframe.tables.ids import positions
 from crowdframe.tables.schemas import confusion_table

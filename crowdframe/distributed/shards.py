@@ -1,6 +1,5 @@
 """One partition of the examples, as it lies on a worker of the cluster."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block
 from crowdframe.inference.engine.decoding import Columns, consensus_table, probability_table
 from crowdframe.inference.engine.posterior import Posterior
+from crowdframe.io.files.atomic import replacing
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.encoding import Ids, encode_ids, gold_codes
 from crowdframe.tables.ids import cast_like
@@ -77,6 +77,5 @@ def write_part(
 
 def _write(table: pl.DataFrame, folder: Path, index: int) -> None:
     # A worker that is killed while writing must not leave a part that looks whole.
-    unfinished = folder / f".{index}-{os.urandom(4).hex()}.tmp"
-    table.write_parquet(unfinished)
-    unfinished.replace(folder / f"part-{index:05}.parquet")
+    with replacing(folder / f"part-{index:05}.parquet") as temporary:
+        table.write_parquet(temporary)

@@ -11,9 +11,8 @@ import polars as pl
 
 from crowdframe._messages import warn
 from crowdframe.errors import InputError
-from crowdframe.io.files.atomic import as_path
-from crowdframe.io.files.sources import list_files
-from crowdframe.io.options import blaming
+from crowdframe.io.files.paths import as_path, list_files
+from crowdframe.io.messages import as_input_error
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns
 from crowdframe.tables.ids import as_ids, dense_codes, positions
 from crowdframe.tables.schemas import labels_table
@@ -34,7 +33,7 @@ class Piece:
     n_rows: int
 
     def read(self) -> pl.DataFrame:
-        with blaming(f"{self.path} cannot be read as Parquet"):
+        with as_input_error(f"{self.path} cannot be read as Parquet"):
             rows = _scan(self.path).slice(self.start, self.n_rows)
             frame = rows.select(pl.selectors.by_name(*self.columns.values())).collect()
             frame = pl.DataFrame([frame[name].alias(role) for role, name in self.columns.items()])
@@ -67,7 +66,7 @@ def cut_into_pieces(files: Sequence[Path], chosen: Mapping[str, str | None]) -> 
     dtypes: dict[str, pl.DataType] = {}
     if_empty: dict[str, pl.DataType] = dict.fromkeys(LABELS_SYNONYMS, pl.String())
     for path in files:
-        with blaming(f"{path} cannot be read as Parquet, the only format for a cluster"):
+        with as_input_error(f"{path} cannot be read as Parquet, the only format for a cluster"):
             schema, n_rows = (
                 _scan(path).collect_schema(),
                 _scan(path).select(pl.len()).collect().item(),

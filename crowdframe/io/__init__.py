@@ -1,13 +1,13 @@
-"""Reading and writing files, a module a format.
+"""Reading and writing files.
 
-A reader finds a source's files (``sources``), parses each into a ``Sheet`` or a JSON ``Document``,
-gives the columns their roles (``long``, ``wide`` or ``platforms``), types them (``values``) and
-looks for slips (``slips``).
+A file is read in one direction, which ``pipeline`` spells out. ``files`` turns a path into bytes
+and text. ``formats`` parses those into a ``RawTable`` or a JSON ``Document``. ``platforms`` (for
+exports) or ``shaping`` (for plain tables) finds the workers, examples and labels. ``shaping`` then
+gives each column its type and checks for likely mistakes.
 """
 
+from crowdframe.io.arff import read_arff, write_arff
 from crowdframe.io.dataset import read_dataset, write_dataset
-from crowdframe.io.formats.arff.reader import read_arff
-from crowdframe.io.formats.arff.writer import write_arff
 from crowdframe.io.read import read_gold, read_labels, read_table
 from crowdframe.io.write import write_gold, write_labels, write_table
 

@@ -4,17 +4,19 @@ import errno
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
-from crowdframe.io.files.atomic import FilePath, as_path, replacing
-from crowdframe.io.formats.arff.reader import Arff, load_arff
-from crowdframe.io.formats.arff.writer import dump_arff, labels_of
-from crowdframe.io.formats.ceka import write_ceka
-from crowdframe.io.options import checked_request
+from crowdframe.io.arff import Arff, labels_of, load_arff
+from crowdframe.io.ceka import write_ceka
+from crowdframe.io.files.atomic import replacing
+from crowdframe.io.files.paths import FilePath, as_path
+from crowdframe.io.formats.arff.writer import dump_arff
+from crowdframe.io.options import checked_options
 from crowdframe.io.pipeline import load
 from crowdframe.io.shaping.types import as_classes
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
@@ -37,6 +39,21 @@ def read_dataset(
     gold file takes the place of the ARFF's class. Labels that are positions in the ARFF's list of
     classes become those classes. Responses to examples without gold or features are kept.
 
+    Parameters
+    ----------
+    stem : str or path
+        The path that the files share, without their suffixes, or the path of one of them.
+    class_column : str, optional
+        The ARFF attribute that holds the class. By default, the last.
+    encoding : str, optional
+        The text encoding, such as "shift_jis". Unicode is detected. Other text is read as
+        Windows-1252 by default, with a warning.
+
+    Returns
+    -------
+    Dataset
+        The labels, with the gold and the features if their files exist.
+
     Examples
     --------
     >>> import tempfile
@@ -53,18 +70,18 @@ def read_dataset(
         raise FileNotFoundError(
             errno.ENOENT, f"The data set has no responses{hint}", f"{base}.response.txt"
         )
-    request = checked_request({}, {"label": class_column}, encoding=encoding)
-    labels = load(responses_file, request.for_roles(LABELS_SYNONYMS))
-    gold = load(gold_file, request.for_roles(GOLD_SYNONYMS)) if gold_file else None
+    options = checked_options({}, {"label": class_column}, encoding=encoding)
+    labels = load(responses_file, options.for_roles(LABELS_SYNONYMS))
+    gold = load(gold_file, options.for_roles(GOLD_SYNONYMS)) if gold_file else None
     features = None
     if arff_file:
-        arff = load_arff(arff_file, request)
-        labels, gold = _with_declared_classes(labels, gold, arff, request.notes)
+        arff = load_arff(arff_file, options)
+        labels, gold = _with_declared_classes(labels, gold, arff, options.notes)
         features, gold = arff.features, gold if gold_file else arff.gold
-    request.tell(str(base))
-    tables = _same_type("example", [labels, gold, features])
-    tables[:2] = _same_type("label", tables[:2])
-    return Dataset(*tables)
+    options.warn_once(str(base))
+    labels, gold, features = _same_type("example", labels, gold, features)
+    labels, gold = _same_type("label", labels, gold)
+    return Dataset(labels, gold, features)
 
 
 def dataset_files(stem: FilePath) -> tuple[Path | None, Path | None, Path | None]:
@@ -88,8 +105,8 @@ def _first(base: Path, suffixes: Sequence[str]) -> Path | None:
     return next((Path(name) for name in names if Path(name).is_file()), None)
 
 
-def _same_type(name: str, tables: Sequence[pl.DataFrame | None]) -> list[pl.DataFrame | None]:
-    """A column that is text in one file is so in all, though another may hold only its digits."""
+def _same_type(name: str, *tables: pl.DataFrame | None) -> list[Any]:
+    """A column that is text in one file becomes text in all, even if another has only digits."""
     filled = [table[name] for table in tables if table is not None and table[name].count()]
     if not any(column.dtype == pl.String for column in filled):
         return list(tables)
@@ -116,13 +133,13 @@ def _with_declared_classes(
     def named(table: pl.DataFrame) -> pl.DataFrame:
         return table.with_columns(classes.gather(table["label"].cast(pl.UInt32)))
 
-    # Where the labels could be either, a gold file that is the ARFF's class in disguise tells.
+    # Where the labels could be either, compare the gold file with the ARFF's class.
     counts = any(not used[what] <= set(names) for what in may_count)
     if gold is not None and "gold labels" in may_count and used["gold labels"] <= set(names):
-        if _repeats(gold, arff.gold):
+        if _agrees(gold, arff.gold):
             may_count.remove("gold labels")
         else:
-            counts = counts or _repeats(named(gold), arff.gold)
+            counts = counts or _agrees(named(gold), arff.gold)
     if counts:
         tables |= {what: named(tables[what]) for what in may_count}
         notes.append(f"Read the {' and '.join(may_count)} as positions among {listing(names)}.")
@@ -134,7 +151,7 @@ def _with_declared_classes(
     return tables["responses"], tables.get("gold labels")
 
 
-def _repeats(gold: pl.DataFrame, other: pl.DataFrame | None) -> bool:
+def _agrees(gold: pl.DataFrame, other: pl.DataFrame | None) -> bool:
     """Whether two gold tables share examples and agree on all of them."""
     if other is None:
         return False
@@ -148,6 +165,18 @@ def write_dataset(dataset: Dataset, stem: FilePath) -> None:
 
     What those formats cannot hold, such as a tab in an id or a null label, is an error, and then no
     file is touched.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The data set to write.
+    stem : str or path
+        The path that the files will share, without their suffixes.
+
+    Returns
+    -------
+    None
+        Existing files are replaced only when all the new ones are complete.
 
     Examples
     --------

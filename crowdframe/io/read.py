@@ -6,8 +6,8 @@ import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe.io.files.sources import Source, source_name
-from crowdframe.io.formats.csv.reader import CEKA_ROLES
-from crowdframe.io.options import Request, checked_request
+from crowdframe.io.formats.ceka import CEKA_ROLES
+from crowdframe.io.options import ReadOptions, checked_options
 from crowdframe.io.pipeline import load
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
 
@@ -33,30 +33,46 @@ def read_labels(
     """Read responses as ``worker, example, label``, from a file as it was saved.
 
     Reads delimited text, CEKA's response files, Parquet, JSON, workbooks and the exports of
-    labelling platforms, packed or not. A long table's other columns follow the three. Whatever was
-    left out or looks like a slip is told in one ``CrowdWarning``.
+    labelling platforms, compressed or not. One ``CrowdWarning`` lists anything that was left out
+    or looks like a mistake.
 
     Parameters
     ----------
-    path
-        A file, a folder or glob pattern of parts, an open file, or "-" for standard input.
-    worker, example, label
-        The columns to use, where their names do not tell.
-    format
-        "wide" for a column a worker, "peerannot", or, to overrule what the content suggests,
-        "long", "ceka" or the name of a platform.
-    question, workflow
-        Which to read, where the file holds several. Workflows are Zooniverse's.
-    workers
-        The workers' columns of a wide sheet.
-    by
-        Columns that tell questions apart, so that answers to two of them are no repeats.
-    sheet, header, encoding
-        A workbook's sheet, whether there is a header, and the text's encoding, if not as detected.
-    null_values
-        What counts as missing besides an empty cell.
-    fold_case
-        Put ids and labels in lower case.
+    path : str, path or file
+        A file, a folder, a glob pattern, an open file, or "-" for standard input.
+    worker : str, optional
+        The column of workers, if its name is not a usual one.
+    example : str, optional
+        The column of examples, if its name is not a usual one.
+    label : str, optional
+        The column of labels, if its name is not a usual one.
+    format : str, optional
+        "wide" for one column per worker, or "peerannot". Other formats are detected; to override
+        that, pass "long", "ceka" or the name of a platform.
+    question : str or int, optional
+        The question to read, if the file has several.
+    workflow : str or int, optional
+        The id or name of the Zooniverse workflow to read, if the file has several.
+    workers : list of str, optional
+        The workers' columns of a wide sheet. By default, all columns that look like workers.
+    by : str or list of str, optional
+        Columns that tell questions apart. Rows that differ in them are not duplicates.
+    sheet : str, optional
+        The sheet of a workbook. By default, the only one that fits.
+    header : bool, optional
+        Whether the file has a header. Detected by default.
+    encoding : str, optional
+        The text encoding, such as "shift_jis". Unicode is detected. Other text is read as
+        Windows-1252 by default, with a warning.
+    null_values : str or list of str, optional
+        Values to read as missing, besides an empty cell.
+    fold_case : bool, default False
+        Convert ids and labels to lower case.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per response: ``worker, example, label``, then a long table's other columns.
 
     Examples
     --------
@@ -64,7 +80,7 @@ def read_labels(
     >>> read_labels(io.StringIO("Item;Annotator;Answer\\n007;ann;cat\\n7;bob;None\\n")).rows()
     [('ann', '007', 'cat'), ('bob', '7', 'None')]
     """
-    request = checked_request(
+    options = checked_options(
         LABELS_SYNONYMS,
         {"worker": worker, "example": example, "label": label},
         format=format,
@@ -78,7 +94,7 @@ def read_labels(
         null_values=null_values,
         fold_case=fold_case,
     )
-    return _read(path, request)
+    return _read(path, options)
 
 
 @checks_options
@@ -101,13 +117,44 @@ def read_gold(
     Takes the files and options of ``read_labels``, and the ``GOLDEN`` column of a Toloka export. An
     example that has two different labels is an error.
 
+    Parameters
+    ----------
+    path : str, path or file
+        A file, a folder, a glob pattern, an open file, or "-" for standard input.
+    example : str, optional
+        The column of examples, if its name is not a usual one.
+    label : str, optional
+        The column of labels, if its name is not a usual one.
+    format : str, optional
+        "long", "ceka" or "toloka", to override the detected format.
+    question : str or int, optional
+        The question to read, if the file has several.
+    by : str or list of str, optional
+        Columns that tell questions apart. Rows that differ in them are not duplicates.
+    sheet : str, optional
+        The sheet of a workbook. By default, the only one that fits.
+    header : bool, optional
+        Whether the file has a header. Detected by default.
+    encoding : str, optional
+        The text encoding, such as "shift_jis". Unicode is detected. Other text is read as
+        Windows-1252 by default, with a warning.
+    null_values : str or list of str, optional
+        Values to read as missing, besides an empty cell.
+    fold_case : bool, default False
+        Convert ids and labels to lower case.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example: ``example, label``, then the columns named in ``by``.
+
     Examples
     --------
     >>> import io
     >>> read_gold(io.StringIO("id,truth\\n1,cat\\n2,\\n")).rows()
     [(1, 'cat'), (2, None)]
     """
-    request = checked_request(
+    options = checked_options(
         GOLD_SYNONYMS,
         {"example": example, "label": label},
         format=format,
@@ -119,7 +166,7 @@ def read_gold(
         null_values=null_values,
         fold_case=fold_case,
     )
-    return _read(path, request)
+    return _read(path, options)
 
 
 @checks_options
@@ -133,8 +180,27 @@ def read_table(
 ) -> pl.DataFrame:
     """Read any other table with a header, such as a consensus, probabilities or a confusion table.
 
-    Ids and labels are typed as ``read_labels`` does. Other columns become numbers or Booleans where
-    all of their values are such.
+    Ids and labels are typed as in ``read_labels``. Other columns become numbers or Booleans where
+    all of their values allow it.
+
+    Parameters
+    ----------
+    path : str, path or file
+        A file, a folder, a glob pattern, an open file, or "-" for standard input.
+    sheet : str, optional
+        The sheet of a workbook. By default, the only one that fits.
+    encoding : str, optional
+        The text encoding, such as "shift_jis". Unicode is detected. Other text is read as
+        Windows-1252 by default, with a warning.
+    null_values : str or list of str, optional
+        Values to read as missing, besides an empty cell.
+    fold_case : bool, default False
+        Convert ids and labels to lower case.
+
+    Returns
+    -------
+    polars.DataFrame
+        The file's columns, under their own names.
 
     Examples
     --------
@@ -143,7 +209,7 @@ def read_table(
     [('3.10', 1, 0.5, True)]
     """
     name = source_name(path).lower().removesuffix(".gz")
-    request = checked_request(
+    options = checked_options(
         next((roles for suffix, roles in CEKA_ROLES.items() if name.endswith(suffix)), {}),
         {},
         sheet=sheet,
@@ -151,10 +217,10 @@ def read_table(
         null_values=null_values,
         fold_case=fold_case,
     )
-    return _read(path, request)
+    return _read(path, options)
 
 
-def _read(source: Source, request: Request) -> pl.DataFrame:
-    table = load(source, request)
-    request.tell(source_name(source))
+def _read(source: Source, options: ReadOptions) -> pl.DataFrame:
+    table = load(source, options)
+    options.warn_once(source_name(source))
     return table

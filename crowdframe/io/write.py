@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import tempfile
 from pathlib import Path
 
 import polars as pl
@@ -11,12 +10,13 @@ from crowdframe._checks import check_choice, checks_options
 from crowdframe._messages import listing
 from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
-from crowdframe.io.files.atomic import FilePath, as_path, replacing
-from crowdframe.io.formats.ceka import write_ceka
-from crowdframe.io.formats.csv.reader import CEKA_ROLES
+from crowdframe.io.ceka import write_ceka
+from crowdframe.io.files.atomic import replacing
+from crowdframe.io.files.paths import FilePath, as_path
+from crowdframe.io.formats.ceka import CEKA_ROLES
 from crowdframe.io.formats.csv.writer import write_delimited
 from crowdframe.io.formats.excel import write_workbook
-from crowdframe.io.options import blaming
+from crowdframe.io.messages import as_input_error
 from crowdframe.tables.frames import to_frame
 from crowdframe.tables.groups import by_columns
 from crowdframe.tables.schemas import as_labels, example_labels, gold_table
@@ -29,8 +29,23 @@ _SUFFIXES = (*CEKA_ROLES, *_SEPARATORS, ".parquet", ".pq", ".jsonl", ".ndjson", 
 def write_labels(labels: Table, path: FilePath, *, escape_formulas: bool = False) -> None:
     """Write responses, with any other columns, as ``write_table`` does.
 
+    Parameters
+    ----------
+    labels : DataFrame
+        One row per response: ``worker, example, label`` and any other columns.
+    path : str or path
+        The file to write. Its suffix chooses the format.
+    escape_formulas : bool, default False
+        In CSV and TSV, put an apostrophe before cells that a spreadsheet would run as formulas.
+
+    Returns
+    -------
+    None
+        An existing file is replaced only when the new one is complete.
+
     Examples
     --------
+    >>> import tempfile
     >>> path = Path(tempfile.mkdtemp(), "cats.response.txt")
     >>> write_labels(pl.DataFrame({"worker": ["ann"], "example": ["007"], "label": [1]}), path)
     >>> path.read_text()
@@ -45,8 +60,25 @@ def write_gold(
 ) -> None:
     """Write ``example, label`` and the columns named in ``by``, as ``write_table`` does.
 
+    Parameters
+    ----------
+    gold : DataFrame
+        One row per example: ``example, label``.
+    path : str or path
+        The file to write. Its suffix chooses the format.
+    by : str or list of str, optional
+        Other columns to write, such as a question.
+    escape_formulas : bool, default False
+        In CSV and TSV, put an apostrophe before cells that a spreadsheet would run as formulas.
+
+    Returns
+    -------
+    None
+        An existing file is replaced only when the new one is complete.
+
     Examples
     --------
+    >>> import tempfile
     >>> path = Path(tempfile.mkdtemp(), "gold.csv")
     >>> write_gold(pl.DataFrame({"item": [7], "truth": ["cat"]}), path)
     >>> path.read_text()
@@ -63,10 +95,25 @@ def write_table(table: Table, path: FilePath, *, escape_formulas: bool = False) 
 
     That is ``.csv``, ``.tsv``, ``.parquet``, ``.jsonl``, ``.json``, ``.xlsx``, ``.response.txt`` or
     ``.gold.txt``, and then ``.gz`` for gzip. CSV and TSV keep values exactly and warn of cells that
-    a spreadsheet would run as formulas; ``escape_formulas`` puts an apostrophe before those.
+    a spreadsheet would run as formulas.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The table to write.
+    path : str or path
+        The file to write. Its suffix chooses the format.
+    escape_formulas : bool, default False
+        In CSV and TSV, put an apostrophe before cells that a spreadsheet would run as formulas.
+
+    Returns
+    -------
+    None
+        An existing file is replaced only when the new one is complete.
 
     Examples
     --------
+    >>> import tempfile
     >>> path = Path(tempfile.mkdtemp(), "consensus.csv")
     >>> write_table(pl.DataFrame({"label": ["=1+1", "-1"]}), path, escape_formulas=True)
     >>> path.read_text().split()
@@ -75,23 +122,20 @@ def write_table(table: Table, path: FilePath, *, escape_formulas: bool = False) 
     check_choice("escape_formulas", escape_formulas, (True, False))
     frame, name = to_frame(table, "table"), str(as_path(path))
     suffix = output_suffix(path)
-    with replacing(path) as temporary, blaming(f"{name} cannot be written"):
-        if not name.lower().endswith(".gz"):
-            _write(frame, temporary, name, suffix, escape_formulas)
-            return
-        with tempfile.TemporaryDirectory(prefix=".", dir=temporary.parent) as folder:
-            plain = Path(folder, "plain")
-            _write(frame, plain, name, suffix, escape_formulas)
+    with replacing(path) as temporary, as_input_error(f"{name} cannot be written"):
+        _write(frame, temporary, name, suffix, escape_formulas)
+        if name.lower().endswith(".gz"):
+            plain = temporary.rename(temporary.with_name(".plain"))
             with (
                 plain.open("rb") as source,
                 temporary.open("wb") as target,
-                gzip.GzipFile("", "wb", 6, target, mtime=0) as packed,
+                gzip.GzipFile("", "wb", 6, target, mtime=0) as compressed,
             ):
-                shutil.copyfileobj(source, packed)
+                shutil.copyfileobj(source, compressed)
 
 
 def output_suffix(path: FilePath) -> str:
-    """Tell the format from a name. One with no suffix, such as a pipe's, gets CSV."""
+    """Choose the format from a name. One with no suffix, such as a pipe's, gets CSV."""
     name = as_path(path).name.lower().removesuffix(".gz")
     suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None)
     if suffix is None and "." in name.lstrip(".") and not as_path(path).is_dir():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from crowdframe._messages import counted
 from crowdframe.report.audit import (
     CONFIDENT,
     CONTRARY,
@@ -15,7 +16,7 @@ from crowdframe.report.audit import (
     WEAK,
     Audit,
 )
-from crowdframe.report.formatting import counted, fixed, percent, quoted
+from crowdframe.report.formatting import fixed, percent, quoted
 
 GOOD, WATCH, ACT = "good", "watch", "act"
 _RELIABLE, _TENTATIVE = 0.8, 0.667

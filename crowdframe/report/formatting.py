@@ -26,17 +26,6 @@ def fixed(number: float | None, digits: int = 2) -> str:
     return MISSING if number is None else f"{number:z,.{digits}f}".replace("-", "−")
 
 
-def counted(n: int, noun: str, verbs: str = "") -> str:
-    """Count something, and let a verb given as "singular|plural" agree.
-
-    >>> counted(1, "worker", "is|are"), counted(2000, "class")
-    ('1 worker is', '2,000 classes')
-    """
-    plural = noun + ("es" if noun.endswith("s") else "s")
-    verb = verbs.split("|")[n != 1] if verbs else ""
-    return f"{n:,} {noun if n == 1 else plural} {verb}".rstrip()
-
-
 def name(value: object) -> str:
     """Format an id or a label, with invisible characters escaped."""
     if value is None:

@@ -2,15 +2,17 @@
 
 import crowdframe.plot as plot
 from crowdframe._checks import check_number, checks_options, import_extra
+from crowdframe._messages import counted
 from crowdframe._typing import Table
 from crowdframe.errors import InputError
 from crowdframe.inference import MethodLike, method_name
-from crowdframe.io.files.atomic import FilePath, replacing
+from crowdframe.io.files.atomic import replacing
+from crowdframe.io.files.paths import FilePath
 from crowdframe.plot.style import ZERO_WIDTH_SPACE, Chart
 from crowdframe.report import audit as thresholds
 from crowdframe.report.audit import Audit
 from crowdframe.report.findings import findings, problems
-from crowdframe.report.formatting import counted, fixed, name, percent
+from crowdframe.report.formatting import fixed, name, percent
 from crowdframe.tables.schemas import gold_table, labels_table
 
 _CHART_WIDTH = 400

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
-from crowdframe.io.formats.csv import byte_scan as survey
+from crowdframe.io.formats.csv import reader
 from crowdframe.io.formats.raw_table import PADDING
 from crowdframe.io.shaping.types import composed, whole_number
 
@@ -139,15 +139,20 @@ def test_a_table_saved_in_any_mix_of_ways_reads_back_equal(labels, data):
     assert_same_text(cf.read_labels(io.BytesIO(pick(bytes, gzip.compress)(content))), labels)
 
 
-@given(st.text('a ,"\r\n', max_size=150), st.integers(1, 80))
-def test_the_survey_agrees_with_patterns_wherever_its_chunks_end(text, chunk):
+def rows_or_error(content):
+    try:
+        return cf.read_table(io.StringIO(content)).rows()
+    except cf.InputError as error:
+        return str(error)
+
+
+@given(st.lists(st.sampled_from([*'a7 ,"\r\n', '"a"', "a,b\n", '"a,\n",', "\r\n"]), max_size=12))
+def test_polars_and_the_slow_parser_read_the_same(pieces):
+    content = "x,y\na,b\n" + "".join(pieces)
+    quick = rows_or_error(content)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(survey, "_CHUNK", chunk)
-        found = survey.survey(text.encode(), 0, ",")
-    cell = r'(?:"(?:[^"]|"")*"|[^",\r\n]*)'
-    assert found.has_stray_quote != bool(re.fullmatch(rf"{cell}(?:[,\r\n]{cell})*", text))
-    assert found.has_lone_return == bool(re.search(r"\r[^\n]", text))
-    assert (found.n_separators, found.n_returns, found.n_quotes) == tuple(map(text.count, ',\r"'))
+        patch.setattr(reader, "read_well_formed", lambda *args: None)
+        assert rows_or_error(content) == quick
 
 
 @st.composite

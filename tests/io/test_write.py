@@ -88,3 +88,14 @@ def test_a_replaced_file_keeps_its_link_and_its_permissions(saved, tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"folder does not exist.*a\.parquet"):
         cf.write_labels(LABELS, tmp_path / "none" / "a.parquet")
+
+
+def test_a_folder_is_replaced_whole_or_not_at_all(saved, tmp_path):
+    old = saved("old", "out/a")
+    with pytest.raises(KeyboardInterrupt), replacing(old.parent, folder=True) as new:
+        (new / "b").write_text("ne")
+        raise KeyboardInterrupt
+    assert sorted(tmp_path.rglob("*")) == [old.parent, old]
+    with replacing(old.parent, folder=True) as new:
+        (new / "b").write_text("new")
+    assert sorted(tmp_path.rglob("*")) == [old.parent, old.with_name("b")]

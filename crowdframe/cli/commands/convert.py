@@ -9,8 +9,8 @@ from crowdframe._messages import warn
 from crowdframe.cli import options as files
 from crowdframe.errors import InputError
 from crowdframe.io import read_arff, read_gold, write_arff
-from crowdframe.io.formats.arff.reader import unused_name
-from crowdframe.io.formats.arff.writer import labels_of
+from crowdframe.io.arff import labels_of
+from crowdframe.io.formats.arff.writer import unused_name
 from crowdframe.tables.wide import to_wide
 
 _ARFF = re.compile(r"\.arffx?(\.gz)?$", re.IGNORECASE)

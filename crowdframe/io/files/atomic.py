@@ -1,4 +1,4 @@
-"""Replacing a file only when its successor is complete."""
+"""Replacing a file or a folder only when the new one is complete."""
 
 import errno
 import os
@@ -8,61 +8,53 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
-from crowdframe.errors import InputError
+from crowdframe.io.files.paths import FilePath, as_path
 
-FilePath: TypeAlias = str | os.PathLike[str]
-
-
-def as_path(path: object) -> Path:
-    """Check that an argument names a file, and expand a leading ``~``."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file's name, not {type(path).__name__}.")
-    name = os.fsdecode(path)
-    if not name or "\0" in name:
-        raise InputError(f"{name!r} is not a file's name.")
-    return Path(os.path.expanduser(name))
+UNFINISHED = ".*.partial"
+"""Matches the hidden folders in which output is written."""
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of ``path`` if the block ends without error.
+def replacing(path: FilePath, *, folder: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, which replaces ``path`` if the block ends without error.
 
-    The file keeps its permissions, and a link is followed. A pipe or a device, which cannot be
-    replaced, is sent the finished content.
+    Permissions are kept, and a link is followed. A pipe or a device cannot be replaced, so it is
+    sent the finished content. With ``folder``, the temporary path is an empty folder.
     """
     given = as_path(path)
-    if given.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+    if not folder and (given.is_dir() or os.fspath(path).endswith(("/", os.sep))):
         raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(given))
     is_stream = given.as_posix().startswith(("/dev/std", "/dev/fd/"))  # Even if sent to a file.
-    if is_stream or (given.exists() and not given.is_file()):
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder, given.name)
-            with Path(folder, given.name).open("rb") as finished, given.open("ab") as device:
+    if not folder and (is_stream or (given.exists() and not given.is_file())):
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch, given.name)
+            with Path(scratch, given.name).open("rb") as finished, given.open("ab") as device:
                 shutil.copyfileobj(finished, device)
         return
     target = Path(os.path.realpath(given))
-    temporary = _create_beside(target, given)
-    try:
-        yield temporary
-        with temporary.open("rb+") as finished:
-            os.fsync(finished.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def _create_beside(target: Path, given: Path) -> Path:
-    """Make an empty hidden file with the same suffix; errors name the file that was asked for."""
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(given))
-    temporary = target.with_name(f".{secrets.token_hex(8)}.partial{given.suffix[:16]}")
+    staging = target.with_name(UNFINISHED.replace("*", secrets.token_hex(8)))
+    new, old = staging / "new", staging / "old"
     try:
-        temporary.touch(exist_ok=False)
+        staging.mkdir()
     except OSError as error:
         cause = "Its folder does not exist" if error.errno == errno.ENOENT else error.strerror
         raise type(error)(error.errno, cause, str(given)) from None
-    return temporary
+    try:
+        if folder:
+            new.mkdir()
+        yield new
+        if not folder:
+            with new.open("rb+") as written:
+                os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, new)
+            if folder:  # A folder that has files cannot be replaced in one step.
+                target.rename(old)
+        new.replace(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(staging, ignore_errors=True)

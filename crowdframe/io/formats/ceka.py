@@ -1,17 +1,13 @@
-"""Writing CEKA's response and gold files: no header, tabs, and no way to quote."""
-
-from pathlib import Path
+"""CEKA's response and gold files, which have no header and no way to quote."""
 
 import polars as pl
 
-from crowdframe._messages import listing, warn
+from crowdframe._messages import listing
 from crowdframe.errors import InputError
-from crowdframe.io.files.sources import Part
-from crowdframe.io.formats.csv.reader import CEKA_ROLES, read_delimited
 from crowdframe.io.formats.raw_table import PADDING
-from crowdframe.io.options import Request, counted
+from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
 
-_ADVICE = "Change it, or write CSV or Parquet."
+CEKA_ROLES = {".response.txt": LABELS_SYNONYMS, ".gold.txt": GOLD_SYNONYMS}
 
 
 def check_plain(column: pl.Series, name: str) -> None:
@@ -30,51 +26,5 @@ def check_plain(column: pl.Series, name: str) -> None:
             if len(bad := text.filter(text.str.contains(pattern))):
                 raise InputError(
                     f"{name} cannot be written: the {column.name} {listing([bad[0]])} {problem}, "
-                    f"which CEKA's format has no way to say. {_ADVICE}"
+                    f"which CEKA's format cannot hold. Change it, or write CSV or Parquet."
                 )
-
-
-def write_ceka(table: pl.DataFrame, path: Path, name: str, suffix: str) -> None:
-    """Write the file that ``suffix`` stands for."""
-    roles = list(CEKA_ROLES[suffix])
-    if missing := [role for role in roles if role not in table.columns]:
-        raise InputError(
-            f"{name} would need the columns {', '.join(roles)}, and the table has no "
-            f"{listing(missing)}. Choose another name, such as one that ends in .csv."
-        )
-    if suffix == ".gold.txt" and "worker" in table.columns:
-        raise InputError(
-            f"{name} would be a gold file. End the name of responses in .response.txt."
-        )
-    notes = []
-    if others := [column for column in table.columns if column not in roles]:
-        notes.append(f"The format has no room for {listing(others)}.")
-    if n_blank := table["label"].null_count():
-        notes.append(f"Left out {counted(n_blank, 'row')} with no label.")
-    table = table.select(roles).drop_nulls("label")
-    for column in table:
-        check_plain(column, name)
-    texts = [column.cast(pl.String) for column in table if not column.dtype.is_integer()]
-    if spaced := [f"{text.name}s" for text in texts if text.str.contains(" ").any()]:
-        notes.append(
-            f"Some {' and '.join(spaced)} hold spaces, which CEKA may take for separators."
-        )
-    _check_start(table.head(20).cast(pl.String), name, suffix)
-    table.write_csv(path, separator="\t", include_header=False, quote_style="never")
-    if notes:
-        warn(f"{name}: {' '.join(notes)}")
-
-
-def _check_start(head: pl.DataFrame, name: str, suffix: str) -> None:
-    """With no header, a first row that looks like one, or like quoted text, would be misread."""
-    text = head.write_csv(separator="\t", include_header=False, quote_style="never")
-    try:
-        sheet = read_delimited(Part(suffix, text.encode()), Request(CEKA_ROLES[suffix]), [])
-        is_faithful = sheet is None or sheet.frame.cast(pl.String).rows() == head.rows()
-    except InputError:
-        is_faithful = False
-    if not is_faithful:
-        raise InputError(
-            f"{name} cannot be written: its first rows, from {listing(head.row(0))}, would read "
-            f"back as a header or as quoted text. {_ADVICE}"
-        )

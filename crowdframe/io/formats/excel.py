@@ -3,27 +3,29 @@
 import io
 import re
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from crowdframe._checks import import_extra
+from crowdframe._messages import counted
 from crowdframe.errors import InputError
+from crowdframe.io.files.archives import read_member
+from crowdframe.io.files.file import File
 from crowdframe.io.files.limits import MAX_SHEET_CELLS
-from crowdframe.io.files.sources import Part, read_member
+from crowdframe.io.formats.first_rows import N_HEAD_ROWS, HeaderRules
 from crowdframe.io.formats.raw_table import (
-    Sheet,
+    RawTable,
     empty_as_null,
     is_filled,
     map_columns,
     stripped,
     under_header,
 )
-from crowdframe.io.options import Request, blaming, choose, counted
-from crowdframe.io.shaping.header import N_HEAD_ROWS, find_layout, known_header
-from crowdframe.tables.columns import LABELS_SYNONYMS
+from crowdframe.io.messages import as_input_error, choose
+from crowdframe.io.options import ReadOptions
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_INTEGERS = 10**15  # Spreadsheets keep 15 digits.
@@ -34,13 +36,13 @@ _UNCOMPUTED_CELL = re.compile(
 )
 
 
-def is_workbook(part: Part) -> bool:
-    """Other zip files have been unpacked by now."""
-    return part.data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+def is_workbook(file: File) -> bool:
+    """Other zip files have been extracted by now."""
+    return file.data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
-class _Tab:
+class _Worksheet:
     cells: pl.DataFrame
     """The rows that are not empty, as text."""
     numbers: pl.Series
@@ -51,47 +53,42 @@ class _Tab:
         return [[cell or "" for cell in row] for row in self.cells.head(N_HEAD_ROWS).iter_rows()]
 
 
-def read_workbook(part: Part, request: Request) -> Sheet | None:
+def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> RawTable | None:
     """Read the sheet that was asked for, or the only one that fits; None if all are empty."""
     fastexcel = import_extra("fastexcel", "excel", "Reading a workbook")
-    damaged = f"{part.name} is a damaged workbook, or one locked with a password"
-    if part.data[:2] == b"PK":
-        _inspect(part, request, damaged)
-    with blaming(damaged, fastexcel.FastExcelError):
-        book = fastexcel.read_excel(part.data[:])
+    damaged = f"{file.name} is a damaged workbook, or one locked with a password"
+    if file.data[:2] == b"PK":
+        _inspect(file, options, damaged)
+    with as_input_error(damaged, fastexcel.FastExcelError):
+        book = fastexcel.read_excel(file.data)
         names = book.sheet_names
-        names = [choose("sheet", request.sheet, names, part.name)] if request.sheet else names
+        names = [choose("sheet", options.sheet, names, file.name)] if options.sheet else names
         loaded = [book.load_sheet(n, header_row=None, skip_rows=0, dtypes="string") for n in names]
         shown = [each for each in loaded if each.visible == "visible"] or loaded
-        tabs = {each.name: tab for each in shown if (tab := _tab(each)) is not None}
-    if not tabs:
+        worksheets = {
+            each.name: worksheet for each in shown if (worksheet := _worksheet(each)) is not None
+        }
+    if not worksheets:
         return None
-    title = choose("sheet", None, _fitting(tabs, request), part.name)
-    tab, name = tabs[title], f"{part.name}, sheet {title!r}"
-    layout = find_layout(tab.head, request, name)
-    numbers = tab.numbers[layout.first_row :]
-    frame = pl.DataFrame([_plain_dates(column) for column in tab.cells[layout.first_row :]])
+    likely = headers.likely_sheets({title: each.head for title, each in worksheets.items()})
+    title = choose("sheet", None, likely, file.name)
+    worksheet, name = worksheets[title], f"{file.name}, sheet {title!r}"
+    layout = headers.layout(worksheet.head, name)
+    numbers = worksheet.numbers[layout.first_row :]
+    frame = pl.DataFrame([_plain_dates(column) for column in worksheet.cells[layout.first_row :]])
     if frame.width < len(layout.header):
         raise InputError(f"{name} has only {counted(frame.width, 'column')}.")
     return under_header(
-        Sheet(name, frame, lambda row: f"row {numbers[row]}"), layout.header, request
+        RawTable(name, frame, lambda row: f"row {numbers[row]}"), layout.header, options.notes
     )
 
 
-def _tab(loaded: Any) -> _Tab | None:
+def _worksheet(loaded: Any) -> _Worksheet | None:
     if not loaded.width or not loaded.height:
         return None
     cells = empty_as_null(stripped(loaded.to_polars().cast(pl.String)))
     filled = is_filled(cells)
-    return _Tab(cells.filter(filled), filled.arg_true() + 1) if filled.any() else None
-
-
-def _fitting(tabs: dict[str, _Tab], request: Request) -> list[str]:
-    fitting = [name for name, tab in tabs.items() if known_header(tab.head, request) is not None]
-    if request.wants_gold:  # A sheet of responses has an example and a label too.
-        responses = replace(request, roles=LABELS_SYNONYMS)
-        fitting = [n for n in fitting if known_header(tabs[n].head, responses) is None] or fitting
-    return fitting or list(tabs)
+    return _Worksheet(cells.filter(filled), filled.arg_true() + 1) if filled.any() else None
 
 
 def _plain_dates(column: pl.Series) -> pl.Series:
@@ -100,26 +97,26 @@ def _plain_dates(column: pl.Series) -> pl.Series:
     return column.str.head(10) if is_date else column
 
 
-def _inspect(part: Part, request: Request, damaged: str) -> None:
-    """Look in the XML for what the reader would pass over in silence, or choke on."""
-    archive = zipfile.ZipFile(io.BytesIO(part.data))
+def _inspect(file: File, options: ReadOptions, damaged: str) -> None:
+    """Look in the XML for what fastexcel would silently skip, or could not load."""
+    archive = zipfile.ZipFile(io.BytesIO(file.data))
     for member in archive.namelist():
         xml = read_member(archive, member, damaged)  # Also proves the size that the zip declares.
         if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
             continue
-        _check_extent(xml, part.name)
+        _check_extent(xml, file.name)
         if errors := _ERROR_CELL.findall(xml):
-            request.notes.append(
+            options.notes.append(
                 f"Read as empty: {counted(len(errors), 'cell')} with an error such as "
                 f"{errors[0].decode(errors='replace')}."
             )
         if b"<f>" in xml and (formula := _UNCOMPUTED_CELL.search(xml)):
-            request.notes.append(
+            options.notes.append(
                 f"Formulas with no saved result, as in {formula[1].decode()}, are read as empty; "
                 "open the workbook and save it again."
             )
         if long := re.search(rb"<v>(-?[0-9]{16,}|[0-9.]+[Ee]\+?(1[5-9]|[2-9][0-9]))</v>", xml):
-            request.notes.append(
+            options.notes.append(
                 f"The number {long[1].decode()} has more digits than a workbook keeps, which can "
                 "merge ids; store long ids as text."
             )
@@ -151,7 +148,7 @@ def write_workbook(table: pl.DataFrame, path: Path, name: str) -> None:
         )
     columns = map_columns(table, lambda column: _for_cells(column, name))
     with (
-        blaming(f"{name} cannot be written", xlsxwriter.exceptions.XlsxWriterException),
+        as_input_error(f"{name} cannot be written", xlsxwriter.exceptions.XlsxWriterException),
         xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as book,
     ):
         sheet = book.add_worksheet()

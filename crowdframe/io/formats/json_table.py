@@ -1,4 +1,4 @@
-"""JSON records that are no platform's export, as a table."""
+"""JSON records that are not a platform's export, as a table."""
 
 import json
 from collections.abc import Iterator
@@ -9,20 +9,20 @@ import polars as pl
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.json import Document
-from crowdframe.io.formats.raw_table import PADDING, Sheet, empty_as_null
-from crowdframe.io.options import option
+from crowdframe.io.formats.raw_table import PADDING, RawTable, empty_as_null
+from crowdframe.io.messages import option
 from crowdframe.tables.columns import GOLD_SYNONYMS, candidates
 
 _MAX_EMPTY_CELLS = 50_000_000
 
 
-def json_sheet(document: Document) -> Sheet:
+def json_table(document: Document) -> RawTable:
     """Lay records out as a table. A nested object gives columns such as ``worker.id``."""
     records, first = document.records, 0
     if isinstance(records[0], list):  # Arrays, the first of which is the header.
         records, first = list(_from_arrays(document)), 1
     elif len(records) == 1 and isinstance(records[0], dict):
-        records = _from_columns(records[0], document.part.name)
+        records = _from_columns(records[0], document.file.name)
     columns = _Columns()
     for index, record in enumerate(records):
         if not isinstance(record, dict):
@@ -32,10 +32,10 @@ def json_sheet(document: Document) -> Sheet:
             )
         columns.add(index, record)
         if (len(columns.values) - 10 * len(record)) * len(records) > _MAX_EMPTY_CELLS:
-            raise InputError(f"The records of {document.part.name} do not share their keys.")
+            raise InputError(f"The records of {document.file.name} do not share their keys.")
     frame = pl.DataFrame([_series(k, values, len(records)) for k, values in columns.values.items()])
-    return Sheet(
-        document.part.name,
+    return RawTable(
+        document.file.name,
         empty_as_null(frame),
         lambda row: document.place(row + first),
         objects=columns.objects,

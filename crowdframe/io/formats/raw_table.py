@@ -8,14 +8,14 @@ from functools import reduce
 
 import polars as pl
 
-from crowdframe.io.options import Request, counted
+from crowdframe._messages import counted
 
-# White space, and the invisible marks that copying and old exporters leave beside a value.
+# White space, and the invisible characters that copying and old exporters leave beside a value.
 PADDING = " \t\r\n\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
     """Named columns, with null for an empty cell. ``place`` says where a row is in the file."""
 
     name: str
@@ -28,14 +28,12 @@ class Sheet:
     is_typed: bool = False
     """Whether the file states its types, so that text is not to be read as numbers."""
     is_ascii: bool = False
-    """Whether it is known to be; like the next, this only spares work."""
-    has_one_spelling: bool = False
-    """Whether it is known that no two cells differ only in case, spaces or accents."""
+    """Whether all text is known to be ASCII, which saves the search for accents."""
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.place(row)}"
 
-    def keep(self, wanted: pl.Series) -> "Sheet":
+    def keep(self, wanted: pl.Series) -> "RawTable":
         """Keep some rows, remembering their places."""
         if wanted.all():
             return self
@@ -57,12 +55,6 @@ def map_columns(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -
     return pl.DataFrame([change(column.alias("")).alias(column.name) for column in frame])
 
 
-def map_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    return map_columns(
-        frame, lambda column: change(column) if column.dtype == pl.String else column
-    )
-
-
 def with_nulls(frame: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
     """Blank the cells that hold one of ``null_values``."""
     as_floats = [f"{value}.0" for value in null_values if value.lstrip("-").isdigit()]
@@ -77,8 +69,8 @@ def with_nulls(frame: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
 
 
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
-    """Take the padding off all text."""
-    return map_text(frame, lambda column: column.str.strip_chars(PADDING))
+    """Remove the padding from a table of text."""
+    return frame.with_columns(pl.all().str.strip_chars(PADDING))
 
 
 def is_filled(frame: pl.DataFrame) -> pl.Series:
@@ -87,33 +79,31 @@ def is_filled(frame: pl.DataFrame) -> pl.Series:
 
 
 def empty_as_null(frame: pl.DataFrame) -> pl.DataFrame:
-    return map_text(frame, _empty_as_null)
+    def blanked(column: pl.Series) -> pl.Series:
+        has_empty = column.dtype == pl.String and (column == "").any()
+        return column.set(column.eq_missing(""), None) if has_empty else column
+
+    return map_columns(frame, blanked)
 
 
-def _empty_as_null(column: pl.Series) -> pl.Series:
-    if (empty := column == "").any():
-        return column.set(empty.fill_null(False), None)
-    return column
-
-
-def under_header(sheet: Sheet, header: Sequence[str], request: Request) -> Sheet:
-    """Name the columns; drop empty rows, repeats of the header and columns past the last name."""
-    frame = sheet.frame
+def under_header(raw: RawTable, header: Sequence[str], notes: list[str]) -> RawTable:
+    """Name the columns; drop empty rows, copies of the header and unnamed last columns."""
+    frame = raw.frame
     if frame.width and all(column.has_nulls() for column in frame):
-        sheet = sheet.keep(is_filled(frame))
+        raw = raw.keep(is_filled(frame))
     width = named_width(header)
     if stray := [c for c in frame.get_columns()[width:] if c.null_count() < len(c)]:
-        request.notes.append(
-            f"Left out {counted(len(stray), 'column')} with no name, holding "
-            f"{stray[0].drop_nulls()[0]!r} and the like."
+        notes.append(
+            f"Left out {counted(len(stray), 'column')} with no name, with values such as "
+            f"{stray[0].drop_nulls()[0]!r}."
         )
     names = _distinct([name or numbered(i) for i, name in enumerate(header[:width])])
-    sheet = replace(
-        sheet,
-        frame=pl.DataFrame([c.alias(name) for c, name in zip(sheet.frame, names, strict=False)]),
+    raw = replace(
+        raw,
+        frame=pl.DataFrame([c.alias(name) for c, name in zip(raw.frame, names, strict=False)]),
         unnamed=frozenset(name for name, given in zip(names, header, strict=False) if not given),
     )
-    return _without_header_rows(sheet, header)
+    return _without_header_rows(raw, header)
 
 
 def named_width(cells: Sequence[str]) -> int:
@@ -127,13 +117,13 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return [name if seen[name] == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)]
 
 
-def _without_header_rows(sheet: Sheet, header: Sequence[str]) -> Sheet:
+def _without_header_rows(raw: RawTable, header: Sequence[str]) -> RawTable:
     """Files that were joined end to end have their headers among the rows."""
     same = None
-    for column, name in zip(sheet.frame, header, strict=False):
+    for column, name in zip(raw.frame, header, strict=False):
         if name:
             matches = column.eq_missing(name) if column.dtype == pl.String else None
             if matches is None or not matches.any():
-                return sheet
+                return raw
             same = matches if same is None else same & matches
-    return sheet if same is None or sheet.frame.width < 2 else sheet.keep(~same)
+    return raw if same is None or raw.frame.width < 2 else raw.keep(~same)

@@ -1,4 +1,4 @@
-"""The exports of labelling platforms, a module a platform.
+"""The exports of labelling platforms, one module per platform.
 
 Each module turns a record or a row into ``Submission``s, and raises ``LookupError`` for one that
 lacks something; this one adds the file and the line.
@@ -12,8 +12,8 @@ import polars as pl
 
 from crowdframe.errors import InputError
 from crowdframe.io.formats.json import Document
-from crowdframe.io.formats.raw_table import Sheet
-from crowdframe.io.options import PLATFORMS, Request
+from crowdframe.io.formats.raw_table import RawTable
+from crowdframe.io.options import PLATFORMS, ReadOptions
 from crowdframe.io.platforms import (
     argilla,
     doccano,
@@ -25,7 +25,7 @@ from crowdframe.io.platforms import (
     zooniverse,
 )
 from crowdframe.io.platforms.rows import Columns
-from crowdframe.io.platforms.submissions import Submission, gold_of, settle
+from crowdframe.io.platforms.submissions import Submission, to_gold, to_labels
 
 _TABLES: dict[str, Any] = {"mturk": mturk, "toloka": toloka, "zooniverse": zooniverse}
 _RECORDS: dict[str, Any] = {
@@ -43,31 +43,31 @@ def table_platform(header: Sequence[str]) -> str | None:
     return next((name for name, module in _TABLES.items() if module.recognises(columns)), None)
 
 
-def platform_of(content: Sheet | Document, request: Request) -> str | None:
+def platform_of(content: RawTable | Document, options: ReadOptions) -> str | None:
     """Name the platform that was asked for, or that the content shows."""
-    if request.format is not None or not request.roles:
-        return request.format if request.format in PLATFORMS else None
-    if isinstance(content, Sheet):
+    if options.format is not None or not options.roles:
+        return options.format if options.format in PLATFORMS else None
+    if isinstance(content, RawTable):
         return table_platform(content.frame.columns)
-    if "worker" in request.chosen and "label" in request.chosen:
+    if "worker" in options.chosen and "label" in options.chosen:
         return None
     records = [record for record in content.records[:20] if isinstance(record, dict)]
     names = [name for name, module in _RECORDS.items() if any(map(module.recognises, records))]
-    if names == ["doccano"] and (request.wants_gold or "worker" in request.chosen):
+    if names == ["doccano"] and (options.wants_gold or "worker" in options.chosen):
         return None  # One member's file, or a shared one, is a plain table of ids and labels.
     return names[0] if names else None
 
 
 class Export:
-    """The submissions of all parts of a source."""
+    """The submissions of all files of a source."""
 
-    def __init__(self, name: str, request: Request) -> None:
-        self.name, self.request = name, request
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name, self.options = name, options
         self.platform: str | None = None
         self._submissions: list[Submission] = []
 
-    def add(self, platform: str, content: Sheet | Document) -> None:
-        self._check_request(platform)
+    def add(self, platform: str, content: RawTable | Document) -> None:
+        self._check_options(platform)
         self.platform = platform
         index = None
         try:
@@ -75,7 +75,7 @@ class Export:
             for index, record in enumerate(records):  # noqa: B007 - the handler names the record.
                 self._submissions.extend(read(record))
         except (LookupError, AttributeError, TypeError) as error:
-            name = content.name if isinstance(content, Sheet) else content.part.name
+            name = content.name if isinstance(content, RawTable) else content.file.name
             causes: dict[type, str] = {
                 LookupError: str(error),
                 KeyError: f"it lacks the field {error}",
@@ -85,46 +85,46 @@ class Export:
                 f"{platform}: {causes.get(type(error), 'a field has the wrong shape')}."
             ) from error
 
-    def _check_request(self, platform: str) -> None:
+    def _check_options(self, platform: str) -> None:
         if self.platform not in (None, platform):
             raise InputError(f"{self.name} mixes {self.platform} and {platform}. Read them apart.")
-        if self.request.wants_gold and platform != "toloka":
+        if self.options.wants_gold and platform != "toloka":
             raise InputError(
                 f"{self.name} is an export of {platform}, which holds responses but no gold. Give "
                 "gold as a table of example and label."
             )
-        if self.request.by:
+        if self.options.by:
             raise InputError(
-                f"{self.name} is an export of {platform}, which is read a question at a time. Pass "
-                "question= (--question) in place of by."
+                f"{self.name} is an export of {platform}, which is read one question at a time. "
+                "Pass question= (--question) in place of by."
             )
-        if "worker" in self.request.chosen and platform not in _TABLES:
+        if "worker" in self.options.chosen and platform not in _TABLES:
             raise InputError(f"An export of {platform} names its workers; worker= does not apply.")
 
     def _reader(
-        self, platform: str, content: Sheet | Document
+        self, platform: str, content: RawTable | Document
     ) -> tuple[Callable[[Any], Iterator[Submission]], Iterable[Any]]:
-        if isinstance(content, Sheet) != (platform in _TABLES):
-            raise LookupError("it is not JSON" if isinstance(content, Sheet) else "it is JSON")
-        if isinstance(content, Sheet):
+        if isinstance(content, RawTable) != (platform in _TABLES):
+            raise LookupError("it is not JSON" if isinstance(content, RawTable) else "it is JSON")
+        if isinstance(content, RawTable):
             flat = [
                 column.cast(pl.String) for column in content.frame if not column.dtype.is_nested()
             ]
-            read = _TABLES[platform].reader(Columns(c.name for c in flat), self.request)
+            read = _TABLES[platform].reader(Columns(c.name for c in flat), self.options)
             return read, pl.DataFrame(flat).iter_rows(named=True)
-        read = partial(_RECORDS.get(platform, peerannot).read, request=self.request)
+        read = partial(_RECORDS.get(platform, peerannot).read, options=self.options)
         if platform == "doccano":
-            read = partial(read, worker=doccano.worker_of(content.part))
+            read = partial(read, worker=doccano.worker_of(content.file))
         return read, content.records
 
-    def sheet(self) -> Sheet:
-        """Settle which submissions count."""
+    def raw_table(self) -> RawTable:
+        """Decide which submissions count."""
         submissions: Sequence[Submission] = self._submissions
         keep_first = self.platform == "zooniverse"
         if select := _SELECTIONS.get(self.platform or ""):
-            submissions = select(submissions, self.request, self.name)
-        if self.request.wants_gold:
-            frame = gold_of(submissions, self.request, self.name)
+            submissions = select(submissions, self.options, self.name)
+        if self.options.wants_gold:
+            frame = to_gold(submissions, self.options, self.name)
         else:
-            frame = settle(submissions, self.request, self.name, keep_first=keep_first)
-        return Sheet(self.name, frame, lambda row: f"among its {self.platform} answers")
+            frame = to_labels(submissions, self.options, self.name, keep_first=keep_first)
+        return RawTable(self.name, frame, lambda row: f"among its {self.platform} answers")

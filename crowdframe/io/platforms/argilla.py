@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.rows import status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of
 
@@ -16,9 +16,9 @@ def recognises(record: dict[str, Any]) -> bool:
     return is_nested or "_server_id" in record or any(key.endswith(_USERS) for key in record)
 
 
-def read(record: dict[str, Any], request: Request) -> Iterator[Submission]:
+def read(record: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
     holders = record, record.get("metadata"), record.get("fields")
-    example = as_id(field_of(request.chosen.get("example", "id"), *holders), "example")
+    example = as_id(field_of(options.chosen.get("example", "id"), *holders), "example")
     yield Submission(example)
     for question, user, value, status in _responses(record):
         cause = status_cause(status, _CAUSES)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
 
 
@@ -15,8 +15,8 @@ def recognises(task: dict[str, Any]) -> bool:
     )
 
 
-def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
-    chosen = request.chosen.get("example")
+def read(task: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
+    chosen = options.chosen.get("example")
     example = field_of(chosen, task.get("data"), task) if chosen else task.get("id")
     example = as_id(example, "example")
     yield Submission(example)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from crowdframe.io.formats.json import parse_cell
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.rows import Columns, status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id
 from crowdframe.tables.columns import plain_name
@@ -25,9 +25,9 @@ def n_unfilled(header: Sequence[str]) -> int:
     return 2 if [name.lower() for name in header[-2:]] == ["approve", "reject"] else 0
 
 
-def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submission]]:
-    worker = columns.find(request.chosen.get("worker", "WorkerId"))
-    chosen = request.chosen.get("example", "HITId")
+def reader(columns: Columns, options: ReadOptions) -> Callable[[Any], Iterator[Submission]]:
+    worker = columns.find(options.chosen.get("worker", "WorkerId"))
+    chosen = options.chosen.get("example", "HITId")
     example = columns.find(chosen, f"Input.{chosen}")
     status, time = columns.optional("AssignmentStatus"), columns.optional("SubmitTime")
     reject = columns.optional("Reject")

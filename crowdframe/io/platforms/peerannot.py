@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.submissions import Submission, as_id
 
 
-def read(answers: dict[str, Any], request: Request) -> Iterator[Submission]:
-    if "example" in request.chosen:
+def read(answers: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
+    if "example" in options.chosen:
         raise LookupError("its examples are its keys, so example= does not apply")
     for key, labels in answers.items():
         example = as_id(key, "example")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.rows import status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of
 
@@ -15,8 +15,8 @@ def recognises(task: dict[str, Any]) -> bool:
     return "_input_hash" in task and ("answer" in task or "_task_hash" in task)
 
 
-def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
-    example = field_of(request.chosen.get("example", "_input_hash"), task, task.get("meta"))
+def read(task: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
+    example = field_of(options.chosen.get("example", "_input_hash"), task, task.get("meta"))
     worker = task.get("_annotator_id") or task.get("_session_id")
     answer = task.get("answer")
     cause = status_cause(answer, _CAUSES) if answer else "unanswered"
@@ -24,7 +24,7 @@ def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
         answers = {"accept": task.get("accept")}
     elif str(task.get("_view_id")).endswith("_manual"):
         answers = {"spans": [{}]}
-    else:  # Each label put forward for a yes or no is a question of its own.
+    else:  # Each label that is proposed for a yes or no is its own question.
         label = task.get("label")
         answers = {label if isinstance(label, str) else "answer": answer}
         cause = None if cause == "rejected" else cause
@@ -38,10 +38,12 @@ def read(task: dict[str, Any], request: Request) -> Iterator[Submission]:
     )
 
 
-def select(submissions: Sequence[Submission], request: Request, name: str) -> Sequence[Submission]:
-    """Make one question of yes-or-no tasks that put only one label forward for each example."""
+def select(
+    submissions: Sequence[Submission], options: ReadOptions, name: str
+) -> Sequence[Submission]:
+    """Make one question of yes-or-no tasks that propose only one label per example."""
     asked = {(each.example, question) for each in submissions for question in each.answers}
     is_binary = {"accept", "spans"}.isdisjoint(question for _, question in asked)
-    if request.question or not is_binary or len(asked) > len({example for example, _ in asked}):
+    if options.question or not is_binary or len(asked) > len({example for example, _ in asked}):
         return submissions
     return [replace(each, answers={"answer": [*each.answers.values()]}) for each in submissions]

@@ -38,7 +38,7 @@ def _key(name: str) -> str:
 
 
 def status_cause(status: Any, causes: Mapping[str, str | None]) -> str | None:
-    """Say why a status does not count. One that is not known is not guessed at."""
+    """Say why a status does not count. An unknown status is an error."""
     if not status:
         return None
     if str(status).strip().lower() not in causes:

@@ -1,4 +1,4 @@
-"""What all exports share: which of the workers' submissions count, and the account of the rest."""
+"""What all exports share: which of the workers' submissions count, and a note on the rest."""
 
 import re
 from collections import Counter
@@ -8,17 +8,18 @@ from typing import Any
 
 import polars as pl
 
-from crowdframe._messages import listing
+from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import PADDING
-from crowdframe.io.options import Request, choose, counted
+from crowdframe.io.messages import choose
+from crowdframe.io.options import ReadOptions
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 @dataclass(slots=True)
 class Submission:
-    """What one worker handed in for one example. With no worker, only a sign of the example."""
+    """What one worker submitted for one example. With no worker, only a sign of the example."""
 
     example: str
     worker: str | None = None
@@ -55,14 +56,14 @@ def field_of(name: str, *holders: Any) -> Any:
     raise LookupError(f"it has no field {name!r} to use as example, only {listing(present, 40)}")
 
 
-def settle(
-    submissions: Sequence[Submission], request: Request, name: str, *, keep_first: bool = False
+def to_labels(
+    submissions: Sequence[Submission], options: ReadOptions, name: str, *, keep_first: bool = False
 ) -> pl.DataFrame:
-    """Give a row for each choice that counts, and note what was left out."""
-    question = _question(submissions, request, name)
+    """Give one row per choice that counts, and note what was left out."""
+    question = _question(submissions, options, name)
     left_out: Counter[str] = Counter()
     chosen: dict[tuple[str, str], tuple[Submission, list[str]]] = {}
-    nothing = {"", *request.null_values}
+    nothing = {"", *options.null_values}
     for each in submissions:
         if (each.answers and question not in each.answers) or not (each.worker or each.cause):
             continue
@@ -79,24 +80,26 @@ def settle(
     rows = [(*pair, label) for pair, (_, labels) in chosen.items() for label in labels]
     if left_out:
         causes = ", ".join(f"{count:,} {cause}" for cause, count in left_out.most_common())
-        request.notes.append(f"Left out {counted(left_out.total(), 'answer')}: {causes}.")
+        options.notes.append(f"Left out {counted(left_out.total(), 'answer')}: {causes}.")
     labelled = {example for _, example in chosen}
     if bare := dict.fromkeys(s.example for s in submissions if s.example not in labelled):
-        request.notes.append(
+        options.notes.append(
             f"No label is left for {counted(len(bare), 'example')}: {listing(bare, 5)}."
         )
     if n_several := sum(len(labels) > 1 for _, labels in chosen.values()):
-        request.notes.append(f"{counted(n_several, 'answer')} ticked several choices: a row each.")
+        options.notes.append(
+            f"{counted(n_several, 'answer')} ticked several choices: one row each."
+        )
     return pl.DataFrame(
         rows, dict.fromkeys(("worker", "example", "label"), pl.String), orient="row"
     )
 
 
-def gold_of(submissions: Sequence[Submission], request: Request, name: str) -> pl.DataFrame:
+def to_gold(submissions: Sequence[Submission], options: ReadOptions, name: str) -> pl.DataFrame:
     """List the known answers, which an export repeats for each worker."""
-    question = _question(submissions, request, name)
+    question = _question(submissions, options, name)
     rows = [(each.example, each.answers.get(question)) for each in submissions]
-    known = [row for row in dict.fromkeys(rows) if row[1] not in (None, *request.null_values)]
+    known = [row for row in dict.fromkeys(rows) if row[1] not in (None, *options.null_values)]
     return pl.DataFrame(known, {"example": pl.String, "label": pl.String}, orient="row")
 
 
@@ -113,7 +116,7 @@ def _choices(answer: Any) -> list[str] | None:
     return list(dict.fromkeys(choices))
 
 
-def _question(submissions: Iterable[Submission], request: Request, name: str) -> str:
+def _question(submissions: Iterable[Submission], options: ReadOptions, name: str) -> str:
     is_choice: dict[str, bool] = {}
     predicted: dict[str, bool] = {}
     for each in submissions:
@@ -122,7 +125,7 @@ def _question(submissions: Iterable[Submission], request: Request, name: str) ->
             seen[question] = seen.get(question, True) and _choices(answer) is not None
     is_choice = is_choice or predicted
     questions = [question for question, usable in is_choice.items() if usable]
-    wanted = request.question or request.chosen.get("label")
+    wanted = options.question or options.chosen.get("label")
     if not is_choice:
         return wanted or ""
     if not questions or is_choice.get(wanted or "") is False:

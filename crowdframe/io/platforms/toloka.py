@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from crowdframe.io.options import Request
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.rows import Columns, status_cause
 from crowdframe.io.platforms.submissions import Submission, as_id, iso_time
 
@@ -19,15 +19,15 @@ def recognises(columns: Columns) -> bool:
     return bool(has_answers and (columns.under("ASSIGNMENT:") or columns.under("INPUT:")))
 
 
-def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submission]]:
-    example_of = _example_reader(columns, request)
-    prefix = "GOLDEN:" if request.wants_gold else "OUTPUT:"
+def reader(columns: Columns, options: ReadOptions) -> Callable[[Any], Iterator[Submission]]:
+    example_of = _example_reader(columns, options)
+    prefix = "GOLDEN:" if options.wants_gold else "OUTPUT:"
     if not (questions := columns.under(prefix)):
         columns.find(f"{prefix}<question>")
     worker = (
         ""
-        if request.wants_gold
-        else columns.find(request.chosen.get("worker", "ASSIGNMENT:worker_id"))
+        if options.wants_gold
+        else columns.find(options.chosen.get("worker", "ASSIGNMENT:worker_id"))
     )
     status = columns.optional("ASSIGNMENT:status")
     time = columns.optional("ASSIGNMENT:submitted", "ASSIGNMENT:started")
@@ -36,7 +36,7 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
         answers = {question: row[column] for question, column in questions.items()}
         if not (row.get(worker) or any(answers.values())):
             return  # The blank row between two assignments, or a task with no known answer.
-        if request.wants_gold:
+        if options.wants_gold:
             yield Submission(example_of(row), answers=answers)
             return
         yield Submission(
@@ -50,8 +50,8 @@ def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submi
     return read
 
 
-def _example_reader(columns: Columns, request: Request) -> Callable[[dict[str, Any]], str]:
-    if chosen := request.chosen.get("example"):
+def _example_reader(columns: Columns, options: ReadOptions) -> Callable[[dict[str, Any]], str]:
+    if chosen := options.chosen.get("example"):
         names = [columns.find(chosen, f"INPUT:{chosen}")]
     elif columns.has("ASSIGNMENT:task_id") or not columns.under("INPUT:"):
         names = [columns.find("ASSIGNMENT:task_id")]

@@ -5,7 +5,8 @@ from typing import Any
 
 from crowdframe._messages import listing
 from crowdframe.io.formats.json import parse_cell
-from crowdframe.io.options import Request, choose
+from crowdframe.io.messages import choose
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.rows import Columns
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
 from crowdframe.io.shaping.types import whole_number
@@ -17,9 +18,9 @@ def recognises(columns: Columns) -> bool:
     return columns.has("user_name", "annotations", "subject_ids")
 
 
-def reader(columns: Columns, request: Request) -> Callable[[Any], Iterator[Submission]]:
-    worker = columns.find(request.chosen.get("worker", "user_name"))
-    chosen = request.chosen.get("example", "subject_ids")
+def reader(columns: Columns, options: ReadOptions) -> Callable[[Any], Iterator[Submission]]:
+    worker = columns.find(options.chosen.get("worker", "user_name"))
+    chosen = options.chosen.get("example", "subject_ids")
     example = columns.optional(chosen) or columns.find("subject_data")
     annotations, time = columns.find("annotations"), columns.optional("created_at")
     workflow = [columns.optional(f"workflow_{part}") for part in ("id", "name", "version")]
@@ -60,15 +61,17 @@ def _choice(value: Any) -> Any:
     return value
 
 
-def select(submissions: Sequence[Submission], request: Request, name: str) -> Sequence[Submission]:
+def select(
+    submissions: Sequence[Submission], options: ReadOptions, name: str
+) -> Sequence[Submission]:
     """Keep the workflow that was asked for by id or name, or the only one."""
     titles = {each.batch[0]: each.batch[1] for each in submissions}
     if not titles:
         return []
-    by_title = [key for key, title in titles.items() if title == request.workflow]
-    is_title = request.workflow not in titles and len(by_title) == 1
-    wanted = choose("workflow", by_title[0] if is_title else request.workflow, list(titles), name)
+    by_title = [key for key, title in titles.items() if title == options.workflow]
+    is_title = options.workflow not in titles and len(by_title) == 1
+    wanted = choose("workflow", by_title[0] if is_title else options.workflow, list(titles), name)
     kept = [each for each in submissions if each.batch[0] == wanted]
     if len(versions := dict.fromkeys(each.batch[2] for each in kept)) > 1:
-        request.notes.append(f"The workflow's versions {listing(versions)} are read together.")
+        options.notes.append(f"The workflow's versions {listing(versions)} are read together.")
     return kept

@@ -1,17 +1,14 @@
-"""What looks like a slip in a table that was read: two spellings of one value, and repeats."""
+"""Likely mistakes in a table that was read: two spellings of a value, and duplicates."""
 
-import string
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from crowdframe._messages import listing
-from crowdframe._threads import map_in_order, run_all
+from crowdframe._messages import counted, listing
 from crowdframe.io.formats.raw_table import PADDING
-from crowdframe.io.options import counted, option
-from crowdframe.io.shaping.types import blocks
+from crowdframe.io.messages import option
 
 _INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
 _FORMATTED = r"^-?([0-9]+\.0+|[1-9][0-9]{0,2}([,.' \u00a0\u202f][0-9]{3})+|[\uff10-\uff19]+)$"
@@ -19,38 +16,23 @@ _FORMATTED = r"^-?([0-9]+\.0+|[1-9][0-9]{0,2}([,.' \u00a0\u202f][0-9]{3})+|[\uff
 
 def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
     """List the sets of values that share a key."""
-    twins = pl.DataFrame({"value": distinct, "key": keys}).filter(keys.is_duplicated())
-    return sorted(twins.group_by("key").agg(pl.col("value").sort())["value"].to_list())
+    variants = pl.DataFrame({"value": distinct, "key": keys}).filter(keys.is_duplicated())
+    return sorted(variants.group_by("key").agg(pl.col("value").sort())["value"].to_list())
 
 
 def _has_one_spelling(column: pl.Series) -> bool:
-    """Rule twins out by the characters in use, which spares listing millions of distinct ids."""
-
-    def letters(rows: slice) -> bytes:
-        """List a block's letters; a character that needs a closer look counts as both cases."""
-        text: bytes = column[rows].str.join("").cast(pl.Binary).item()
-        codes = np.frombuffer(text, np.uint8)
-        if codes.max(initial=0) > 127 or codes.min(initial=127) <= ord(" "):
-            return b"aA"
-        used = b""
-        for alphabet in (string.ascii_lowercase.encode(), string.ascii_uppercase.encode()):
-            if (codes - np.uint8(alphabet[0])).min(initial=26) < 26:
-                used += bytes(letter for letter in alphabet if letter in text)
-        return used
-
-    used: set[int] = set()
-    for block in map_in_order(letters, blocks(len(column))):
-        used.update(block)
-        if any(letter ^ 32 in used for letter in used):
-            return False
-    return True
+    """Rule out variants by the characters in use, which is faster than listing millions of ids."""
+    text = column.str.join("").cast(pl.Binary).item()
+    if not text.isascii() or np.frombuffer(text, np.uint8).min(initial=127) <= ord(" "):
+        return False
+    return not any(lower in text and lower - 32 in text for lower in range(ord("a"), ord("z") + 1))
 
 
-def check_spellings(column: pl.Series, notes: list[str], distinct: pl.Series | None = None) -> None:
+def check_spellings(column: pl.Series, notes: list[str]) -> None:
     """Note values that differ only in how they were typed."""
-    if column.dtype != pl.String or (distinct is None and _has_one_spelling(column)):
+    if column.dtype != pl.String or (column.name != "label" and _has_one_spelling(column)):
         return
-    distinct = (column.unique() if distinct is None else distinct).drop_nulls()
+    distinct = column.unique().drop_nulls()
     keys = distinct
     if column.name == "label" or distinct.str.contains(r"[^ -~]").any():
         keys = keys.str.normalize("NFKC").str.replace_all(_INVISIBLE, "")
@@ -98,17 +80,17 @@ def check_ids(ids: pl.Series, notes: list[str]) -> None:
         notes.append(f"The last {ids.name} is {ids[-1]!r}; if that row is a total, remove it.")
 
 
-def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:
+def check_duplicates(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:
     """Note responses to an example that their worker had answered already."""
     if labels["label"].has_nulls():
         labels = labels.filter(labels["label"].is_not_null())
     pair = ["worker", "example", *by]
-    pairs = _columns(labels, pair)
+    pairs = pl.DataFrame([labels.get_column(name) for name in pair])
     if not len(shared := _shared_hashes(pairs)):
         return
     suspects = labels.filter(pairs.hash_rows().is_in(pl.Series(shared).implode()))
-    repeats = suspects.filter(~_is_first(suspects, pair))
-    if repeats.is_empty():
+    duplicates = suspects.filter(~_is_first(suspects, pair))
+    if duplicates.is_empty():
         return
     others = [name for name in labels.columns[3:] if name not in by]
     questions = [name for name in others if _separates(labels, suspects, pair, name)]
@@ -119,28 +101,15 @@ def check_repeats(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> 
         else "All are kept; cf.drop_repeats keeps one of each."
     )
     notes.append(
-        f"Found {counted(repeats.height, 'repeat')}, where a worker answers an example again, such "
-        f"as {repeats['worker'][0]!r} on {repeats['example'][0]!r}. {advice}"
+        f"Found {counted(duplicates.height, 'duplicate')}, where a worker answers an example "
+        f"again, such as {duplicates['worker'][0]!r} on {duplicates['example'][0]!r}. {advice}"
     )
 
 
 def _shared_hashes(frame: pl.DataFrame) -> NDArray[np.uint64]:
     """Find the hashes that several rows have. Sorting them beats a hash table of this size."""
-    hashes = np.empty(frame.height, np.uint64)
-
-    def fill(rows: slice) -> None:
-        hashes[rows] = frame[rows].hash_rows().to_numpy()
-
-    run_all(fill, blocks(frame.height))
-    middle = len(hashes) // 2
-    if middle:
-        hashes.partition(middle)
-        run_all(np.ndarray.sort, [hashes[:middle], hashes[middle:]])
+    hashes = np.sort(frame.hash_rows().to_numpy())
     return hashes[1:][hashes[1:] == hashes[:-1]]
-
-
-def _columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame([frame.get_column(name) for name in names])
 
 
 def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
@@ -152,7 +121,7 @@ def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
 
 
 def _separates(labels: pl.DataFrame, suspects: pl.DataFrame, pair: list[str], name: str) -> bool:
-    """Whether a column explains most repeats with few values, as a question does and a time not."""
+    """Whether a column explains most duplicates with few values, as a question column does."""
     column = labels.get_column(name).alias("")
     if column.dtype.is_nested() or column.n_unique() > max(2, min(1000, len(column) // 2)):
         return False

@@ -1,16 +1,15 @@
 """Finding the header among a file's first rows, or finding that there is none."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from crowdframe._messages import listing
+from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
+from crowdframe.io.formats.first_rows import Layout, Rows, is_comment, usual_width
 from crowdframe.io.formats.raw_table import named_width, numbered
-from crowdframe.io.options import Request, counted, option
-from crowdframe.io.platforms import table_platform
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
 from crowdframe.tables.columns import (
     EXAMPLE_NAMES,
     GOLD_SYNONYMS,
@@ -20,86 +19,100 @@ from crowdframe.tables.columns import (
     spelled_like,
 )
 
-Rows: TypeAlias = Sequence[Sequence[str]]
-"""A file's first rows, without the empty ones and with the padding off their cells."""
-
-N_HEAD_ROWS = 200
 _USUAL_NAMES = {*EXAMPLE_NAMES, *LABELS_SYNONYMS["worker"], *GOLD_SYNONYMS["label"]}
 _RULE = re.compile(r":?-{3,}:?")
 _UNIT = re.compile(r"[-–]|\(.*\)|\[.*\]")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The columns' names, and which row is the first of the data."""
+@dataclass
+class HeaderFinder:
+    """Finds the header of each file of a source, in order."""
 
-    header: Sequence[str]
-    first_row: int
-    header_row: int | None = None
+    options: ReadOptions
+    is_export: Callable[[Sequence[str]], bool]
+    """Recognises the header of a platform's export."""
+    n_optional: Callable[[Sequence[str]], int]
+    """Counts the last columns of a header that rows may lack."""
+    earlier: Sequence[str] = ()
+    """The last header found, for a file that was split into parts."""
 
-
-def known_header(rows: Rows, request: Request) -> int | None:
-    """Find the first row that names all that was asked for."""
-    if request.header is False or not request.roles:
+    def header_row(self, rows: Rows) -> int | None:
+        """Find the first row that names all the columns that are needed."""
+        options = self.options
+        if options.header is False or not options.roles:
+            return None
+        is_wide = options.format == "wide"
+        least = usual_width(rows) // 2 + 1 if is_wide else 2
+        for index, cells in enumerate(rows):
+            if _n_filled(cells) >= least and (
+                _names_wide_sheet(cells, options)
+                if is_wide
+                else self.is_export(cells) or _names_all_roles(cells, options)
+            ):
+                return index
         return None
-    is_header = _names_wide_sheet if request.format == "wide" else _names_all_roles
-    least = usual_width(rows) // 2 + 1 if request.format == "wide" else 2
-    for index, cells in enumerate(rows):
-        if _n_filled(cells) >= least and is_header(cells, request):
-            return index
-    return None
+
+    def layout(self, rows: Rows, name: str, *, ceka: bool = False) -> Layout:
+        """Decide on the column names and on where the data starts."""
+        if (index := self.header_row(rows)) is None:
+            layout = _guess_layout(rows, self.options, name, self.earlier, ceka)
+        else:
+            _check_titles(rows, index, name)
+            layout = _headed(rows, index, self.options)
+        if layout.header_row is not None:
+            self.earlier = layout.header
+        named = layout.header[: named_width(layout.header)]
+        return replace(layout, n_optional=self.n_optional(named))
+
+    def likely_sheets(self, sheets: Mapping[str, Rows]) -> list[str]:
+        """List the worksheets that have the needed header, or all if none has."""
+        names = [name for name, rows in sheets.items() if self.header_row(rows) is not None]
+        if self.options.wants_gold:  # A sheet of responses has an example and a label too.
+            responses = replace(self, options=replace(self.options, roles=LABELS_SYNONYMS))
+            names = [name for name in names if responses.header_row(sheets[name]) is None] or names
+        return names or list(sheets)
 
 
-def usual_width(rows: Rows) -> int:
-    """Give the commonest number of cells in a row, not counting columns that are always empty."""
-    counts = Counter(len(cells) for cells in rows if len(cells) > 1)
-    width = max(counts, key=lambda width: (counts[width], width), default=1)
-    return max((named_width(cells) for cells in rows if len(cells) == width), default=width)
-
-
-def find_layout(
-    rows: Rows, request: Request, name: str, earlier: Sequence[str] = (), *, ceka: bool = False
+def _guess_layout(
+    rows: Rows, options: ReadOptions, name: str, earlier: Sequence[str], ceka: bool
 ) -> Layout:
-    """Decide on the header. ``earlier`` is that of the part before, for a file that was split."""
-    if (index := known_header(rows, request)) is not None:
-        _check_titles(rows, index, request, name)
-        return _headed(rows, index, request)
+    """Decide on the header where no row names all the columns that are needed."""
     width = usual_width(rows)
-    if ceka and request.roles and not request.header:
-        return _headerless(rows, len(request.roles), request, ceka=True)
+    if ceka and options.roles and not options.header:
+        return _headerless(rows, len(options.roles), options, ceka=True)
     index = next((i for i, cells in enumerate(rows) if _spans(cells, width)), 0)
-    if request.header is False:
-        return _headerless(rows, max(width, len(request.roles)), request)
-    if request.header is None and request.roles and _is_data(rows[index], rows[index + 1 :]):
+    if options.header is False:
+        return _headerless(rows, max(width, len(options.roles)), options)
+    if options.header is None and options.roles and _is_data(rows[index], rows[index + 1 :]):
         if earlier and named_width(earlier) == width:
             return Layout(earlier, 0)
         numbers = {numbered(position) for position in range(width)}
-        if request.format != "wide" and numbers.issuperset(request.chosen.values()):
-            if width == len(request.roles) or len(request.chosen) == len(request.roles):
-                return _headerless(rows, width, request)
+        if options.format != "wide" and numbers.issuperset(options.chosen.values()):
+            if width == len(options.roles) or len(options.chosen) == len(options.roles):
+                return _headerless(rows, width, options)
             raise InputError(
                 f"{name} seems to have no header, and has {counted(width, 'column')} where "
-                f"{', '.join(request.roles)} are needed: it starts with {listing(rows[index])}. "
+                f"{', '.join(options.roles)} are needed: it starts with {listing(rows[index])}. "
                 f"Add a header, or name the columns by number, as in "
-                f"{option('label', numbered(width - 1))}. For a sheet with a column a worker, "
+                f"{option('label', numbered(width - 1))}. For a sheet with one column per worker, "
                 f"pass {option('format', 'wide')}."
             )
-    if request.format == "wide" or not request.roles:
-        _check_titles(rows, index, request, name)
-    return _headed(rows, index, request)
+    if options.format == "wide" or not options.roles:
+        _check_titles(rows, index, name)
+    return _headed(rows, index, options)
 
 
 def _spans(cells: Sequence[str], width: int) -> bool:
     """Whether a row is as wide as the table, unlike a title.
 
-    One cell may be empty: a wide sheet's corner, pandas' index, or that above a stray remark.
+    One cell may be empty: a wide sheet's corner, pandas' index, or that above a stray note.
     """
     is_long = named_width(cells) >= width or _n_filled(cells) > 2
     return is_long and _n_filled(cells) >= width - 1 and not is_comment(cells)
 
 
-def _headed(rows: Rows, index: int, request: Request) -> Layout:
+def _headed(rows: Rows, index: int, options: ReadOptions) -> Layout:
     """Start below the header, and below a rule or a row of units that belongs to it."""
     second = [cell for cell in rows[index + 1] if cell] if len(rows) > index + 2 else []
     if len(second) == _n_filled(rows[index]) and all(map(_RULE.fullmatch, second)):
@@ -107,38 +120,32 @@ def _headed(rows: Rows, index: int, request: Request) -> Layout:
     if second and all(map(_UNIT.fullmatch, second)):
         columns = [_column(rows[index + 2 :], position) for position in range(len(rows[index]))]
         if any(len(column) > 2 and all(map(_NUMBER.fullmatch, column)) for column in columns):
-            request.notes.append(f"Left out {listing(second)} below the header, as units.")
+            options.notes.append(f"Left out {listing(second)} below the header, as units.")
             return Layout(rows[index], index + 2, index)
     return Layout(rows[index], index + 1, index)
-
-
-def is_comment(cells: Sequence[str]) -> bool:
-    return re.match(r"(#|%|//) .", cells[0]) is not None or (
-        cells[0] in ("#", "%", "//") and any(cell.endswith(":") for cell in cells)
-    )
 
 
 def _n_filled(cells: Sequence[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _names_all_roles(cells: Sequence[str], request: Request) -> bool:
-    return table_platform(cells) is not None or all(
-        spelled_like(request.chosen[role], cells)
-        if role in request.chosen
-        else candidates(cells, role, request.roles)
-        for role in request.roles
+def _names_all_roles(cells: Sequence[str], options: ReadOptions) -> bool:
+    return all(
+        spelled_like(options.chosen[role], cells)
+        if role in options.chosen
+        else candidates(cells, role, options.roles)
+        for role in options.roles
     )
 
 
-def _names_wide_sheet(cells: Sequence[str], request: Request) -> bool:
-    named = [*request.chosen.values(), *(request.workers or ())[:1]]
+def _names_wide_sheet(cells: Sequence[str], options: ReadOptions) -> bool:
+    named = [*options.chosen.values(), *(options.workers or ())[:1]]
     if named:
         return all(spelled_like(name, cells) for name in named)
     return any(plain_name(cell) in EXAMPLE_NAMES for cell in cells)
 
 
-def _check_titles(rows: Rows, index: int, request: Request, name: str) -> None:
+def _check_titles(rows: Rows, index: int, name: str) -> None:
     """Rows above the header are titles, unless they look like the data."""
     header, below = rows[index], rows[index + 1 :]
     lost = [
@@ -162,7 +169,7 @@ def _n_recurring(cells: Sequence[str], below: Rows) -> int:
 
 
 def _is_data(cells: Sequence[str], below: Rows) -> bool:
-    """Judge whether a row is like those below it. In doubt it is a header, which fails aloud."""
+    """Whether a row is like those below. If unsure, no: a wrong header gives an error later."""
     n_alike = n_unlike = 0
     for position, cell in enumerate(cells):
         column = _column(below, position)
@@ -191,17 +198,17 @@ def _shape(cell: str) -> str:
     return re.sub(r"\d+", "0", cell)
 
 
-def _headerless(rows: Rows, width: int, request: Request, *, ceka: bool = False) -> Layout:
+def _headerless(rows: Rows, width: int, options: ReadOptions, *, ceka: bool = False) -> Layout:
     first_row = 0
     while first_row < len(rows) - 1 and _is_title(rows[first_row], rows[first_row + 1 :], ceka):
         first_row += 1
     titles = [" ".join(filter(None, cells)) for cells in rows[:first_row]]
     if titles:
-        request.notes.append(f"Left out, as a title: {listing(titles, 3)}.")
+        options.notes.append(f"Left out, as a title: {listing(titles, 3)}.")
     names = [numbered(position) for position in range(width)]
-    free = [position for position, name in enumerate(names) if name not in request.chosen.values()]
-    roles = [role for role in request.roles if role not in request.chosen]
-    if request.format != "wide":
+    free = [position for position, name in enumerate(names) if name not in options.chosen.values()]
+    roles = [role for role in options.roles if role not in options.chosen]
+    if options.format != "wide":
         for position, role in zip(free, roles, strict=False):
             names[position] = role
     return Layout(names, first_row)

@@ -4,53 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
-from crowdframe._threads import run_all
-
-_BLOCK_ROWS = 1 << 17
 _POINT_ZERO = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _EXPONENT = r"^-?[0-9](\.[0-9]+)?[eE]\+0[0-9]$"  # Larger numbers have usually been rounded.
 _ACCENT = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _REAL = r"^(-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|-?inf|NaN)$"
-
-
-def blocks(n_rows: int) -> list[slice]:
-    """Cut rows into blocks that stay in the processor's cache through several passes."""
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS)]
-
-
-def written_length(column: pl.Series) -> int:
-    """Count the bytes that a column of text or of integers takes when written plainly."""
-    return sum(run_all(lambda rows: _written_length(column[rows]), blocks(len(column))))
-
-
-def _written_length(column: pl.Series) -> int:
-    column = column.drop_nulls()
-    if column.dtype == pl.String:
-        return int(column.str.len_bytes().to_numpy().sum())
-    values = column.to_numpy()
-    total = len(values)
-    if values.min(initial=0) < 0:
-        total += int(np.count_nonzero(values < 0))
-        values = np.abs(values).view(np.uint64)
-    for exponent in range(1, len(str(values.max(initial=0)))):
-        total += int(np.count_nonzero(values >= 10**exponent))
-    return total
-
-
-def distinct_labels(column: pl.Series) -> pl.Series:
-    """List a column's values. Comparing with a few known classes is quicker than hashing."""
-    known = column.head(1000).drop_nulls().unique()
-
-    def others(rows: slice) -> pl.Series:
-        block = column[rows]
-        if len(known) <= 5 and sum((block == label).sum() for label in known) == block.count():
-            return known
-        return block.drop_nulls().unique()
-
-    return pl.concat([known, *run_all(others, blocks(len(column)))]).unique()
 
 
 def as_integers(column: pl.Series) -> pl.Series:
@@ -61,9 +20,10 @@ def as_integers(column: pl.Series) -> pl.Series:
         integers = cells.cast(pl.Int64, strict=False)
         if integers.null_count() != cells.null_count():
             return column
-        if written_length(integers) != written_length(cells):
-            return column
-    return integers
+    # Only text that starts with a sign or a zero can be another spelling of its integer.
+    doubtful = (column < "1") & (column != "0")
+    is_exact = integers.filter(doubtful).cast(pl.String).equals(column.filter(doubtful))
+    return integers if is_exact else column
 
 
 def as_measures(column: pl.Series) -> pl.Series:
@@ -101,21 +61,20 @@ def respelled(column: pl.Series, among: pl.Series, spell: Callable[[str], str]) 
     return column.replace(changes) if changes else column
 
 
-def as_classes(column: pl.Series, distinct: pl.Series | None = None) -> pl.Series:
-    """Type a column of labels. Pass its ``distinct`` values if they are at hand."""
-    if column.dtype != pl.String:
+def as_classes(column: pl.Series) -> pl.Series:
+    """Type a column of labels."""
+    if (column := as_integers(column)).dtype != pl.String:
         return column
-    distinct = distinct_labels(column) if distinct is None else distinct
-    return as_integers(respelled(column, distinct, lambda label: whole_number(composed(label))))
+    return as_integers(
+        respelled(column, column.unique(), lambda text: whole_number(composed(text)))
+    )
 
 
 def as_file_ids(column: pl.Series, *, is_ascii: bool = False) -> pl.Series:
     """Type a column of workers or examples."""
-    if column.dtype != pl.String:
+    if (column := as_integers(column)).dtype != pl.String:
         return column
     if all(cells.str.contains(_EXPONENT).all() for cells in (column.head(50), column)):
         column = respelled(column, column.unique(), whole_number)  # As NumPy saves integers.
-    if not is_ascii:
-        accented = column.filter(column.str.contains(_ACCENT))
-        column = respelled(column, accented.unique(), composed)
-    return as_integers(column)
+    accented = column.clear() if is_ascii else column.filter(column.str.contains(_ACCENT))
+    return as_integers(respelled(column, accented.unique(), composed))

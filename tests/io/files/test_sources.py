@@ -33,7 +33,7 @@ def zipped_on_a_mac(data):
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped_on_a_mac])
-def test_packed_files_are_known_by_their_content(saved, pack):
+def test_compressed_files_are_known_by_their_content(saved, pack):
     assert cf.read_labels(saved(pack(CLEAN))).rows() == ROWS
     with pytest.raises(cf.InputError, match="damaged"):
         cf.read_labels(saved(pack(CLEAN)[:-12]))
@@ -84,9 +84,9 @@ def test_what_is_no_path_is_an_error(path):
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"a.csv": data})])
-def test_unpacking_has_a_limit(saved, monkeypatch, pack):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", limits.MIB)
-    with pytest.raises(cf.InputError, match="unpacks to more than 1 MiB"):
+def test_decompression_has_a_limit(saved, monkeypatch, pack):
+    monkeypatch.setattr(limits, "MIN_DECOMPRESSION_LIMIT", limits.MIB)
+    with pytest.raises(cf.InputError, match="decompresses to more than 1 MiB"):
         cf.read_labels(saved(pack(CLEAN + b"\n" * 2 * limits.MIB)))
 
 
@@ -104,9 +104,9 @@ def test_lines_have_a_limit(saved, name, start):
         cf.read_labels(saved(start + b"x" * (limits.MAX_LINE_BYTES + 1), name))
 
 
-@pytest.mark.parametrize("depth", [limits.MAX_JSON_DEPTH, 100_000])
-def test_json_nesting_has_a_limit_that_ignores_brackets_in_text(saved, depth):
+def test_json_nesting_has_a_limit_that_ignores_brackets_in_text(saved):
+    depth = 100_000
     record = '{"worker": "ann", "example": 1, "label": "cat", "more": %s}'
-    with pytest.raises(cf.InputError, match="deeper than the limit"):
+    with pytest.raises(cf.InputError, match=r"line 1, is not valid JSON.*depth"):
         cf.read_labels(saved(record % ("[" * depth + "]" * depth), "a.jsonl"))
     assert cf.read_labels(saved(record % f'"\\\\\\"{"[" * depth}"', "a.jsonl")).height == 1

@@ -31,7 +31,8 @@ def read(text, **options):
     ],
 )
 def test_public_files(shared, name, shape, n_missing, has_gold):
-    features, gold = cf.read_arff(shared / "data" / "arff" / f"{name}.arff")
+    encoding = "cp1252" if name.startswith("mhsets") else None
+    features, gold = cf.read_arff(shared / "data" / "arff" / f"{name}.arff", encoding=encoding)
     assert features.shape == shape  # The ids take the place of the class.
     assert sum(features.null_count().row(0)) == n_missing
     assert gold.height == shape[0] if has_gold else gold is None

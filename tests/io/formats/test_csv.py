@@ -27,7 +27,6 @@ FORMS = {
     "utf-16 without mark": CLEAN.encode("utf-16-le"),
     "utf-16 big-endian": CLEAN.encode("utf-16-be"),
     "utf-32": CLEAN.encode("utf-32"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "separate accents": CLEAN.replace("é", "e\u0301"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -179,7 +178,7 @@ def test_a_question_column_can_be_filtered_or_kept_apart(saved):
     assert cf.read_labels(path, question="kind").rows() == [("ann", 1, "cat", "kind")]
     assert cf.read_labels(path, by="question").height == 2
     assert cf.read_gold(path, by="question").rows() == [(1, "big", "size"), (1, "cat", "kind")]
-    with pytest.warns(cf.CrowdWarning, match='1 repeat.*by="question"'):
+    with pytest.warns(cf.CrowdWarning, match='1 duplicate.*by="question"'):
         cf.read_labels(path)
 
 
@@ -201,7 +200,7 @@ def test_a_question_column_can_be_filtered_or_kept_apart(saved):
         ("ann,e3,dog\n" + CLEAN, "1 row of data above its header"),
         ("\n \n", "is empty"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", "web page"),
-        (b"%PDF-1.7\n", "a PDF file"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "not text"),
         (bytes(range(256)), "not text"),
         (CLEAN.encode() + "bob,e2,é\n".encode("cp1252"), "line 5, is not valid utf-8"),
     ],
@@ -240,13 +239,13 @@ def test_an_option_that_does_not_fit_is_an_error(saved, options):
         cf.read_labels(saved(CLEAN), **options)
 
 
-def test_all_slips_come_in_one_warning_that_points_at_the_caller(saved):
+def test_all_likely_mistakes_come_in_one_warning_that_points_at_the_caller(saved):
     path = saved("worker,example,label\nAnn,1,Cat\nann,1,cat\nann,1,cat.\n")
     with pytest.warns(cf.CrowdWarning) as caught:
         assert cf.read_labels(path).height == 3
     (warning,) = caught
     assert warning.filename == __file__
-    for part in ("'Ann', 'ann'", "'cat', 'cat.'", "1 repeat"):
+    for part in ("'Ann', 'ann'", "'cat', 'cat.'", "1 duplicate"):
         assert part in str(warning.message)
 
 
@@ -296,5 +295,5 @@ def test_a_large_file_is_checked_to_its_end(tmp_path, quote_style):
     assert cf.read_labels(path).equals(labels)
     with path.open("ab") as file:
         file.write(b"03,PHOTO_of_3,C\r\n0,photo_of_0,c\r\n")
-    with pytest.warns(cf.CrowdWarning, match="'PHOTO_of_3', 'photo_of_3'.*'C', 'c'.*1 repeat"):
+    with pytest.warns(cf.CrowdWarning, match="'PHOTO_of_3', 'photo_of_3'.*'C', 'c'.*1 duplicate"):
         assert cf.read_labels(path).row(n) == ("03", "PHOTO_of_3", "C")

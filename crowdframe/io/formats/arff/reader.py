@@ -4,116 +4,24 @@ import csv
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
-from crowdframe._checks import checks_options
-from crowdframe._messages import listing
-from crowdframe.errors import InputError
-from crowdframe.io.files.charset import as_utf8, text_of
-from crowdframe.io.files.limits import check_line_lengths
-from crowdframe.io.files.sources import Source, only_part, source_name
+from crowdframe._messages import counted, listing
 from crowdframe.io.formats.arff import dates
 from crowdframe.io.formats.arff.syntax import ArffSyntaxError, Attribute, Syntax
 from crowdframe.io.formats.raw_table import PADDING
-from crowdframe.io.options import Request, blaming, checked_request, counted
-from crowdframe.io.shaping.types import as_classes, as_file_ids
 
 _KEYWORD = re.compile(r"@([A-Za-z_-]*)(.*)")
 _ID_MAP = re.compile(r"@id-map[ \t]*(%.*)?", re.IGNORECASE)
 _BATCH_CELLS = 500_000
 
 
-@dataclass(frozen=True)
-class Arff:
-    features: pl.DataFrame
-    gold: pl.DataFrame | None
-    classes: Sequence[str]
-    """As the class attribute declares them, in order."""
+class ArffParser:
+    """A file's sections, to be read in order. ``line`` is the current one, for messages."""
 
-
-@checks_options
-def read_arff(
-    path: Source, *, class_column: str | None = None, encoding: str | None = None
-) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """Read an ARFF or ARFFX file as features and gold.
-
-    The examples' ids are those under ``@ID-MAP``, or else count from 0. The class column, the last
-    unless named, is never among the features. It gives gold for the examples where it is not
-    missing; if it is numeric, or missing throughout, the gold is None.
-
-    Examples
-    --------
-    >>> import io
-    >>> text = "@relation r\\n@attribute size real\\n@attribute y {keep,toss}\\n@data\\n2.5,toss"
-    >>> features, gold = read_arff(io.StringIO(text))
-    >>> features.rows(), gold.rows()
-    ([(0, 2.5)], [(0, 'toss')])
-    """
-    request = checked_request({}, {"label": class_column}, encoding=encoding)
-    arff = load_arff(path, request)
-    request.tell(source_name(path))
-    return arff.features, arff.gold
-
-
-def load_arff(source: Source, request: Request) -> Arff:
-    """Read a file; the class column is the one that ``request`` chooses as the label."""
-    part = only_part(source)
-    with blaming(f"{part.name} cannot be read"):
-        part = as_utf8(part, request)
-        check_line_lengths(part.data, part.name)
-        file = _File(part.name, text_of(part), request.notes)
-        try:
-            attributes = file.attributes()
-            position = _class_position(attributes, request.chosen.get("label"), part.name)
-            cells = file.cells(attributes)
-            columns = [
-                file.typed(c, a).alias(a.name) for c, a in zip(cells, attributes, strict=True)
-            ]
-        except ArffSyntaxError as error:
-            raise InputError(f"{part.name}, line {file.line}: {error}.") from None
-        ids = file.ids(cells.height)
-    labels, declared = columns.pop(position), attributes[position]
-    gold = None
-    if labels.dtype == pl.String and labels.null_count() < len(labels):
-        # Typed with the declared values, so that the type does not hang on which of them occur.
-        typed = as_classes(
-            pl.concat([labels.alias(""), pl.Series(declared.values, dtype=pl.String)])
-        )
-        gold = pl.DataFrame({"example": ids, "label": typed[: len(labels)]}).drop_nulls()
-    features = pl.DataFrame([ids, *_clear_of_id(columns, request.notes)])
-    return Arff(features, gold, declared.values)
-
-
-def _class_position(attributes: Sequence[Attribute], wanted: str | None, name: str) -> int:
-    names = [attribute.name for attribute in attributes]
-    if wanted is not None and wanted not in names:
-        raise InputError(f"{name} has no attribute {wanted!r}; it has {listing(names, 40)}.")
-    return len(names) - 1 if wanted is None else names.index(wanted)
-
-
-def unused_name(name: str, taken: Sequence[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
-
-
-def _clear_of_id(columns: Sequence[pl.Series], notes: list[str]) -> Iterator[pl.Series]:
-    for column in columns:
-        if column.name == "example":
-            column = column.alias(unused_name("example", [each.name for each in columns]))
-            notes.append(
-                f"The attribute 'example' is now {column.name!r}, to make way for the ids."
-            )
-        yield column
-
-
-class _File:
-    """A file's sections, to be read in order. ``line`` is the one in hand, for messages."""
-
-    def __init__(self, name: str, text: str, notes: list[str]) -> None:
-        self.name, self.notes, self.line = name, notes, 1
+    def __init__(self, text: str, notes: list[str]) -> None:
+        self.notes, self.line = notes, 1
         self._syntax = Syntax(text)
         self._lines = self._filled(re.split(r"\r\n|\n|\r", text))
         self._row_lines: list[int] = []
@@ -216,19 +124,17 @@ class _File:
         if not self._has_ids:
             return pl.int_range(n_rows, eager=True).alias("example")
         start, lines = self.line, list(self._lines)
-        if len(lines) != n_rows:  # An id may start with %, so comments go only if they are over.
+        if (
+            len(lines) != n_rows
+        ):  # An id may start with %, so drop comments only if lines are left over.
             lines = [line for line in lines if not line.startswith(("%", "```"))]
-        ids = as_file_ids(pl.Series("example", lines, pl.String))
-        if len(ids) != n_rows:
-            raise InputError(
-                f"{self.name}, line {start}: @ID-MAP lists {counted(len(ids), 'id')} for "
-                f"{counted(n_rows, 'row')}. Give one id a row, in the rows' order."
+        self.line = start
+        if len(lines) != n_rows:
+            raise ArffSyntaxError(
+                f"@ID-MAP lists {counted(len(lines), 'id')} for {counted(n_rows, 'row')}. Give one "
+                "id per row, in the order of the rows"
             )
-        if len(twice := ids.filter(ids.is_duplicated())):
-            raise InputError(
-                f"{self.name}, line {start}: @ID-MAP lists {twice[0]!r} twice; ids must differ."
-            )
-        return ids
+        return pl.Series("example", lines, pl.String)
 
 
 def _numbers(cells: pl.Series, kind: str) -> pl.Series:

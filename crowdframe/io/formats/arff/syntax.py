@@ -63,7 +63,7 @@ class Syntax:
         return Attribute(name, kind)
 
     def row(self, line: str, attributes: Sequence[Attribute]) -> tuple[str | None, bool]:
-        """Rewrite a row with plain commas; also say whether it had a weight. None if it is void."""
+        """Rewrite a row with plain commas; also say whether it had a weight. None if empty."""
         if (
             _SIMPLE_ROW.fullmatch(line)
             and line.count(",") == len(attributes) - 1
@@ -115,7 +115,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def for_liac(value: str) -> str:
-    """Quote a value so that none of liac-arff's patterns can take it amiss."""
+    """Quote a value so that none of liac-arff's patterns can misread it."""
     return "'" + re.sub(r"""[\\'",\0-\x1f]""", lambda m: f"\\u{ord(m[0]):04x}", value) + "'"
 
 

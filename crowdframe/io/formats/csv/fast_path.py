@@ -1,84 +1,51 @@
-"""The fast way through delimited text: Polars parses, and a count of the bytes vouches for it.
+"""Parsing well-formed delimited text with Polars.
 
-Polars fills up short rows, reads ``007`` as 7 and has its own ideas about stray quotes, all in
-silence. A file in which any of that may have happened is left to the slow reader.
+Polars silently pads short rows and accepts stray quotes. A file in which that may have happened is
+left to the slower parser in ``records``.
 """
 
-import operator
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+import re
 
 import polars as pl
 
-from crowdframe._threads import run_all
-from crowdframe.io.files.limits import Bytes
-from crowdframe.io.files.sources import Part
-from crowdframe.io.formats.csv.byte_scan import Survey, survey
+from crowdframe.io.files.file import TextFile
 from crowdframe.io.formats.csv.records import BLANKS, Dialect
-from crowdframe.io.shaping.types import written_length
 
 
-def read_regular(
-    part: Part, start: int, dialect: Dialect, integers: Sequence[bool]
-) -> tuple[pl.DataFrame | None, Survey]:
-    """Parse the rows from byte ``start``, if possible. ``integers`` is a guess for each column."""
-    if part.data.find(b'"', start, start + 10_000) >= 0:
-        integers = [False] * len(integers)
-    steps: list[Callable[[], Any]] = [
-        partial(_parse, part, start, dialect, integers),
-        partial(survey, part.data, start, dialect.separator),
-    ]
-    frame, found = run_all(operator.call, steps)
-    if (
-        found.has_lone_return
-        or (found.has_stray_quote and dialect.has_quotes)
-        or b"\r" in part.data[:start].replace(b"\r\n", b"")
-        or (dialect.separator == BLANKS and part.data.find(b"\t", start) >= 0)
-    ):
-        return None, found
-    if any(integers) and (frame is None or not _accounts_for_all(frame, part.data, start, found)):
-        frame = _parse(part, start, dialect, [False] * len(integers))
-    return frame if frame is not None and _has_whole_rows(frame, dialect, found) else None, found
-
-
-def _parse(
-    part: Part, start: int, dialect: Dialect, integers: Sequence[bool]
+def read_well_formed(
+    file: TextFile, start: int, dialect: Dialect, width: int
 ) -> pl.DataFrame | None:
-    from_disk = part.path is not None and not isinstance(part.data, bytes)
+    """Parse the rows from position ``start`` as text; None unless all have ``width`` cells."""
+    text, separator = file.text, dialect.separator
+    has_quotes = dialect.has_quotes and text.find('"', start) >= 0
+    if (separator == BLANKS and text.find("\t", start) >= 0) or re.search(
+        "\r[^\n]", text[: start + 1]
+    ):
+        return None
+    if (has_quotes or "\r" in text) and not _is_standard(text[start:], separator, has_quotes):
+        return None
     try:
-        return pl.read_csv(
-            part.path if part.path and from_disk else part.data[:],
+        frame = pl.read_csv(
+            file.data,
             has_header=False,
-            separator=dialect.separator,
+            separator=separator,
             quote_char='"' if dialect.has_quotes else None,
-            skip_lines=part.data[:start].count(b"\n"),
-            schema={str(i): pl.Int64 if whole else pl.String for i, whole in enumerate(integers)},
-            glob=False,
+            skip_lines=text.count("\n", 0, start),
+            schema={str(position): pl.String for position in range(width)},
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
+    gap = pl.any_horizontal(pl.all().is_null()) if separator == BLANKS else pl.nth(-1).is_null()
+    if not frame.select((gap & pl.any_horizontal(pl.all().is_not_null())).any()).item():
+        return frame
+    # An empty last cell looks like a missing one; only the number of separators tells.
+    in_cells = sum(c.str.count_matches(separator, literal=True).sum() for c in frame if has_quotes)
+    is_full = text.count(separator, start) - in_cells == frame.height * (width - 1)
+    return frame if is_full and separator != BLANKS else None
 
 
-def _accounts_for_all(frame: pl.DataFrame, data: Bytes, start: int, found: Survey) -> bool:
-    """Any other way to write an integer is longer than its own, so it leaves bytes over."""
-    n_line_ends = frame.height - (data[-1:] != b"\n")
-    in_cells = len(data) - start - found.n_separators - found.n_returns - n_line_ends
-    return not found.n_quotes and in_cells == sum(map(written_length, frame))
-
-
-def _has_whole_rows(frame: pl.DataFrame, dialect: Dialect, found: Survey) -> bool:
-    if not any(column.has_nulls() for column in frame):
-        return True
-    is_filled = pl.any_horizontal(pl.all().is_not_null())
-    has_gap = pl.any_horizontal(pl.all().is_null())
-    if dialect.separator == BLANKS:
-        return not frame.select((is_filled & has_gap).any()).item()
-    if not frame.select((is_filled & pl.nth(-1).is_null()).any()).item():
-        return True
-    quoted = sum(
-        int(column.str.count_matches(dialect.separator, literal=True).sum())
-        for column in frame
-        if found.n_quotes and column.dtype == pl.String
-    )
-    return found.n_separators - quoted == frame.height * (frame.width - 1)
+def _is_standard(text: str, separator: str, has_quotes: bool) -> bool:
+    """Whether lines end in LF or CRLF, and quotes only surround whole cells (RFC 4180)."""
+    stop = rf"\x{ord(separator):02x}"
+    cell = rf'(?:(?:"(?:[^"\r]|\r\n)*")+|[^"{stop}\r\n]*)' if has_quotes else rf"[^{stop}\r\n]*"
+    return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{stop}|\r?\n){cell})*\z").item())

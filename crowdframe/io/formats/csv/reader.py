@@ -1,86 +1,82 @@
-"""CSV, TSV, CEKA's text files and their kin."""
+"""CSV, TSV, CEKA's text files and other delimited text."""
 
 import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from crowdframe._messages import listing
+from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
+from crowdframe.io.files.file import TextFile
 from crowdframe.io.files.limits import check_line_lengths
-from crowdframe.io.files.sources import Part
-from crowdframe.io.formats.csv.byte_scan import Survey, survey
-from crowdframe.io.formats.csv.fast_path import read_regular
+from crowdframe.io.formats.ceka import CEKA_ROLES
+from crowdframe.io.formats.csv.fast_path import read_well_formed
 from crowdframe.io.formats.csv.records import BLANKS, Dialect, Record, records
+from crowdframe.io.formats.first_rows import (
+    N_HEAD_ROWS,
+    HeaderRules,
+    Layout,
+    is_comment,
+    usual_width,
+)
 from crowdframe.io.formats.raw_table import (
     PADDING,
-    Sheet,
+    RawTable,
     empty_as_null,
     is_filled,
     named_width,
     stripped,
     under_header,
 )
-from crowdframe.io.options import Request, counted
-from crowdframe.io.platforms import mturk
-from crowdframe.io.shaping.header import (
-    N_HEAD_ROWS,
-    Layout,
-    find_layout,
-    is_comment,
-    known_header,
-    usual_width,
-)
-from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
+from crowdframe.io.options import ReadOptions
 
-CEKA_ROLES = {".response.txt": LABELS_SYNONYMS, ".gold.txt": GOLD_SYNONYMS}
-
-_HEAD_BYTES = 1 << 18
+_HEAD_LENGTH = 1 << 18
 _BATCH_ROWS = 50_000
 _SEP_LINE = re.compile(r'\ufeff*(?:"?sep=([^\r\n"])"?[,;\t|]*(?:\r*\n|\r))?', re.IGNORECASE)
-_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})?")
 
 
-def read_delimited(part: Part, request: Request, earlier: list[str]) -> Sheet | None:
-    """Read UTF-8 text; None if it has no rows. ``earlier`` carries a header from part to part."""
-    check_line_lengths(part.data, part.name)
-    text = _head(part)
+def read_delimited(file: TextFile, options: ReadOptions, headers: HeaderRules) -> RawTable | None:
+    """Read delimited text; None if it has no rows."""
+    check_line_lengths(file.data, file.name)
+    text = _head(file.text)
     preamble = _SEP_LINE.match(text)
     assert preamble is not None
     skipped, text = preamble[0], text[preamble.end() :]
-    is_ceka = request.format == "ceka" or part.is_named(*CEKA_ROLES)
-    dialect, head = _sniff(text, _dialects(part, text, preamble[1], is_ceka), request)
+    is_ceka = options.format == "ceka" or file.is_named(*CEKA_ROLES)
+    dialect, head = _sniff(
+        text, _dialects(file, text, preamble[1], is_ceka), len(options.roles), headers
+    )
     if not head:
-        next(records(text, dialect, part.name), None)  # A broken first row raises here.
+        next(records(text, dialect, file.name), None)  # A broken first row raises here.
         return None
     rows = _cells(head)
-    _refuse_markup(rows[0][0], part.name)
-    layout = find_layout(rows, request, part.name, earlier, ceka=is_ceka)
-    earlier[:] = earlier if layout.header_row is None else layout.header
+    if re.match(r"<(!doctype|html|\?xml|table)", rows[0][0], re.IGNORECASE):
+        raise InputError(f"{file.name} is a web page or XML, not a table. Export it again as CSV.")
+    layout = headers.layout(rows, file.name, ceka=is_ceka)
     end = head[layout.first_row - 1].end if layout.first_row else 0
     above = skipped + text[:end]
-    body = _Body(part, len(above.encode()), len(re.findall(r"\r*\n|\r", above)) + 1, dialect)
+    body = _Body(file, len(above), len(re.findall(r"\r*\n|\r", above)) + 1, dialect)
     header = None if layout.header_row is None else head[layout.header_row]
     header_text = text[header.start : header.end] if header else ""
-    sheet = body.read(layout, rows[layout.first_row :], header_text)
-    return under_header(sheet, layout.header, request)
+    width = len(rows[layout.first_row]) if layout.first_row < len(rows) else 0
+    return under_header(body.read(layout, width, header_text), layout.header, options.notes)
 
 
-def _head(part: Part) -> str:
-    """Decode the first lines, enough of them to hold a few rows however long."""
-    size = _HEAD_BYTES
-    while size < len(part.data):
-        head = part.data[:size]
-        if head.count(b"\n") > 3 or head.count(b"\r") > 3:
-            return head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1].decode()
+def _head(text: str) -> str:
+    """Take the first lines, enough of them to hold a few rows however long."""
+    size = _HEAD_LENGTH
+    while size < len(text):
+        head = text[:size]
+        if head.count("\n") > 3 or head.count("\r") > 3:
+            return head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
         size *= 4
-    return str(part.data, "utf-8")
+    return text
 
 
-def _dialects(part: Part, text: str, declared: str | None, is_ceka: bool) -> list[Dialect]:
+def _dialects(file: TextFile, text: str, declared: str | None, is_ceka: bool) -> list[Dialect]:
     """List the ways to split the file, the likeliest first."""
     if declared and declared.isascii():
         return [Dialect(declared)]
@@ -90,11 +86,11 @@ def _dialects(part: Part, text: str, declared: str | None, is_ceka: bool) -> lis
         tabs, blanks = (Dialect(separator, True, has_quotes) for separator in ("\t", BLANKS))
         others = [Dialect(separator) for separator in ",;|"]
         return [tabs, blanks, *others] if "\t" in text else [*others, blanks]
-    return [Dialect(s) for s in ("\t,;| " if part.is_named(".tsv", ".tab") else ",\t;| ")]
+    return [Dialect(s) for s in ("\t,;| " if file.is_named(".tsv", ".tab") else ",\t;| ")]
 
 
 def _sniff(
-    text: str, dialects: Sequence[Dialect], request: Request
+    text: str, dialects: Sequence[Dialect], n_roles: int, headers: HeaderRules
 ) -> tuple[Dialect, list[Record]]:
     """Choose the dialect that shows a known header, or else the most even rows."""
     tried: list[tuple[tuple[bool, float, bool], Dialect, list[Record]]] = []
@@ -107,9 +103,9 @@ def _sniff(
         rows = _cells(head)
         table = [cells for cells in rows if not is_comment(cells)]
         width = usual_width(table)
-        is_whole = width == len(request.roles)
+        is_whole = width == n_roles
         # Spaces split any title into words, so they have to win on evenness.
-        if dialect.separator != BLANKS and known_header(rows, request) is not None:
+        if dialect.separator != BLANKS and headers.header_row(rows) is not None:
             return dialect, head
         n_even = sum(named_width(cells) <= width <= len(cells) for cells in table)
         share = n_even / len(table) if table and width > 1 else 0
@@ -125,53 +121,44 @@ def _cells(head: Sequence[Record]) -> list[list[str]]:
     return [[cell.strip(PADDING) for cell in record.cells] for record in head]
 
 
-def _refuse_markup(first_cell: str, name: str) -> None:
-    if re.match(r"<(!doctype|html|\?xml|table)", first_cell, re.IGNORECASE):
-        raise InputError(f"{name} is a web page or XML, not a table. Export it again as CSV.")
-
-
+@dataclass
 class _Body:
-    """The rows below the header, from byte ``start``, which is on ``line``."""
+    """The rows below the header, from position ``start`` of the text, which is on ``line``."""
 
-    def __init__(self, part: Part, start: int, line: int, dialect: Dialect) -> None:
-        self.part, self.start, self.line, self.dialect = part, start, line, dialect
+    file: TextFile
+    start: int
+    line: int
+    dialect: Dialect
 
-    def read(self, layout: Layout, sample: Sequence[Sequence[str]], header_text: str) -> Sheet:
-        frame, found = self._read_quickly(layout, sample)
-        may_be_padded = frame is None or found.may_be_padded
-        if may_be_padded and found.n_quotes and self._quotes_keep_padding(header_text):
+    def read(self, layout: Layout, width: int, header_text: str) -> RawTable:
+        """Read the rows, the first of which has ``width`` cells."""
+        text, n_columns = self.file.text, len(layout.header)
+        frame = None
+        if width >= n_columns:
+            frame = read_well_formed(self.file, self.start, self.dialect, width)
+        if frame is not None and any(column.count() for column in frame.get_columns()[n_columns:]):
+            frame = None
+        has_quotes = text.find('"', self.start) >= 0
+        blanks = set(PADDING) - {self.dialect.separator, "\r", "\n"}
+        is_padded = (
+            frame is None
+            or (has_quotes and text.count("\n", self.start, -1) >= frame.height)  # Breaks in cells.
+            or (any(blank in text for blank in blanks) and not frame.equals(stripped(frame)))
+        )
+        if is_padded and has_quotes and self._quotes_keep_padding(header_text):
             self.dialect = replace(self.dialect, keeps_padding=True)
         frame = self._read_slowly(layout) if frame is None else frame
-        if may_be_padded and found.n_quotes and (end := re.search(r"\r\n?$", header_text)):
-            frame = frame.with_columns(pl.col(pl.String).str.replace_all(end[0], "\n"))
-        if may_be_padded and not self.dialect.keeps_padding:
+        if is_padded and has_quotes and (end := re.search(r"\r\n?$", header_text)):
+            frame = frame.with_columns(pl.all().str.replace_all(end[0], "\n"))
+        if is_padded and not self.dialect.keeps_padding:
             frame = stripped(frame)
-        if may_be_padded or found.n_quotes:
-            frame = empty_as_null(frame)
+        frame = empty_as_null(frame) if is_padded or has_quotes else frame
         if all(column.has_nulls() for column in frame):
             frame = frame.filter(is_filled(frame))
-        is_plain = found.is_ascii and not (found.has_capitals or self.dialect.keeps_padding)
-        return Sheet(
-            self.part.name, frame, self._place, is_ascii=found.is_ascii, has_one_spelling=is_plain
-        )
-
-    def _read_quickly(
-        self, layout: Layout, sample: Sequence[Sequence[str]]
-    ) -> tuple[pl.DataFrame | None, Survey]:
-        width = len(layout.header)
-        if not sample or len(sample[0]) < width:
-            return None, survey(self.part.data, self.start, self.dialect.separator)
-        integers = [
-            all(_INTEGER.fullmatch(cells[position]) for cells in sample if position < len(cells))
-            for position in range(len(sample[0]))
-        ]
-        frame, found = read_regular(self.part, self.start, self.dialect, integers)
-        is_even = frame is not None and not any(c.count() for c in frame.get_columns()[width:])
-        return frame if is_even else None, found
+        return RawTable(self.file.name, frame, self._place, is_ascii=text.isascii())
 
     def _records(self) -> Iterator[Record]:
-        text = str(self.part.data[self.start :], "utf-8")
-        return records(text, self.dialect, self.part.name, self.line)
+        return records(self.file.text[self.start :], self.dialect, self.file.name, self.line)
 
     def _place(self, row: int) -> str:
         return f"line {next(itertools.islice(self._records(), row, None)).line}"
@@ -186,7 +173,7 @@ class _Body:
 
     def _even_rows(self, layout: Layout) -> Iterator[list[str]]:
         width, n_named = len(layout.header), named_width(layout.header)
-        least = n_named - mturk.n_unfilled(layout.header[:n_named])
+        least = n_named - layout.n_optional
         for line, _, _, cells in self._records():
             if len(cells) == width:
                 yield cells
@@ -196,10 +183,10 @@ class _Body:
                 advice = (
                     f"Put quotes around a value that holds {self.dialect.separator!r}."
                     if len(cells) > n_named and self.dialect.has_quotes
-                    else "Mend or remove that line."
+                    else "Fix or remove that line."
                 )
                 raise InputError(
-                    f"{self.part.name}, line {line}, has {counted(len(cells), 'cell')} "
+                    f"{self.file.name}, line {line}, has {counted(len(cells), 'cell')} "
                     f"({listing(cells, 6)}) for the {counted(n_named, 'column')} "
                     f"{listing(layout.header[:n_named], 6)}. {advice}"
                 )
@@ -211,5 +198,5 @@ class _Body:
         separator = re.escape(self.dialect.separator)
         blank = "[" + re.sub(f"[\r\n{separator}]", "", PADDING) + "]"
         edge = rf"[{separator}\r\n]"
-        text = f"\n{header_text}{str(self.part.data[self.start :], 'utf-8')}\n"
+        text = f"\n{header_text}{self.file.text[self.start :]}\n"
         return not re.search(rf"{edge}{blank}|{blank}{edge}", re.sub(r'"[^"]*"', "_", text))

@@ -1,4 +1,4 @@
-"""Splitting delimited text into cells, forgiving what is harmless and knowing each row's line.
+"""Splitting delimited text into cells, allowing harmless faults and keeping line numbers.
 
 Python's ``csv`` either refuses a space after a closing quote or lets an open quote swallow the rest
 of the file, and its limit on a cell's size is global.

@@ -1,13 +1,13 @@
-"""Writing CSV and TSV exactly, with an eye on what a spreadsheet would make of them."""
+"""Writing CSV and TSV exactly, with a check for cells that a spreadsheet would run."""
 
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
-from crowdframe._messages import warn
+from crowdframe._messages import counted, warn
 from crowdframe.io.formats.raw_table import PADDING
-from crowdframe.io.options import counted, option
+from crowdframe.io.messages import option
 
 _FORMULA = r"^[\t\r ]*[=+\-@]."
 _NUMBER = r"^[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?$"

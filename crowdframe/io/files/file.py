@@ -1,0 +1,34 @@
+"""The content of one file, as bytes or as text."""
+
+import os
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class File:
+    """The bytes of a file, and its name for messages."""
+
+    name: str
+    data: bytes
+    is_member: bool = False
+    """Whether it came from a folder, a pattern or an archive."""
+
+    @property
+    def file_name(self) -> str:
+        return base_name(self.name)
+
+    def is_named(self, *suffixes: str) -> bool:
+        return self.file_name.lower().endswith(suffixes)
+
+
+@dataclass(frozen=True)
+class TextFile(File):
+    """A decoded file. ``data`` is ``text`` in UTF-8, which Polars needs."""
+
+    text: str = ""
+
+
+def base_name(name: str) -> str:
+    """Remove the folder and a suffix such as ``.gz`` from a name."""
+    return re.sub(r"(?i)\.(gz|gzip|bz2|xz)$", "", os.path.basename(name))

@@ -1,0 +1,66 @@
+"""Finding the files that a path, a folder or a pattern names."""
+
+import errno
+import glob
+import os
+import re
+from pathlib import Path
+from typing import TypeAlias
+
+from crowdframe._messages import counted, listing
+from crowdframe.errors import InputError
+from crowdframe.io.files.file import base_name
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+_HIDDEN = re.compile(r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$|_(common_)?metadata$|_temporary/)")
+_DATA_NAME = re.compile(
+    r"\.(csv|tsv|tab|psv|txt|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|zip)$|^part[^.]*$", re.I
+)
+
+
+def as_path(path: object) -> Path:
+    """Check that an argument names a file, and expand a leading ``~``."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file name, not {type(path).__name__}.")
+    name = os.fsdecode(path)
+    if not name or "\0" in name:
+        raise InputError(f"{name!r} is not a file name.")
+    return Path(os.path.expanduser(name))
+
+
+def list_files(path: Path, notes: list[str]) -> list[Path]:
+    """List the file itself, the files of a folder, or the files that match a pattern."""
+    if path.is_dir():
+        inside = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+        return [path / name for name in data_files(inside, str(path), notes)]
+    if path.exists():
+        return [path]
+    if re.match(r"(https?|s3|gs|ftp):/", str(path)):
+        raise InputError("crowdframe reads local files only. Download the file, and pass its path.")
+    if not re.search(r"[*?[]", str(path)):
+        raise FileNotFoundError(errno.ENOENT, "No such file or folder", str(path))
+    matches = map(Path, sorted(glob.glob(str(path), recursive=True), key=_natural_order))
+    if not (files := [f for f in matches if f.is_file() and not f.name.startswith("~$")]):
+        raise FileNotFoundError(errno.ENOENT, "No file matches", str(path))
+    return files
+
+
+def data_files(names: list[str], parent: str, notes: list[str]) -> list[str]:
+    """Keep the files of a folder or an archive that can hold a table."""
+    visible = sorted((name for name in names if not _HIDDEN.search(name)), key=_natural_order)
+    if not (kept := list(filter(_is_data, visible))):
+        raise InputError(f"{parent} holds no file of a known type; it has {listing(visible)}.")
+    if others := [name for name in visible if not _is_data(name)]:
+        notes.append(f"Skipped {counted(len(others), 'file')} with no table: {listing(others)}.")
+    return kept
+
+
+def _is_data(path: str) -> bool:
+    name = base_name(path).lower()
+    return bool(_DATA_NAME.search(name)) and not name.startswith(("readme", "license"))
+
+
+def _natural_order(name: str) -> list[str]:
+    """Put part-2 before part-10."""
+    return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
