@@ -45,7 +45,6 @@ def workers(quality: Table) -> Chart:
     alt = altair()
     numbers = ["n_labels", "accuracy", "low", "high", "spam_score"]
     frame = style.read_columns(quality, ["worker"], numbers, "cf.worker_quality")
-    style.check_one_group(frame["worker"])
     judged = frame.drop_nulls("accuracy").sort(
         "accuracy", "low", "worker", descending=[True, True, False]
     )

@@ -40,7 +40,6 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
     """
     alt = altair()
     frame = style.read_columns(scores, ["method"], [score], "cf.compare")
-    style.check_one_group(frame["method"])
     lower = score in _LOWER_IS_BETTER
     frame = frame.rename({score: "value"}).drop_nulls("value")
     frame = frame.sort("value", descending=not lower, maintain_order=True)

@@ -115,12 +115,10 @@ def read_columns(
     for column in values:
         if not column.dtype.is_numeric() and column.null_count() < len(column):
             raise InputError(f"The column {column.name!r} must hold numbers, not {column.dtype}.")
-    return pl.DataFrame([*to_frame(table, what, ids), *values.cast(pl.Float64).fill_nan(None)])
-
-
-def check_one_group(ids: pl.Series) -> None:
-    """Raise if a table made with ``by=`` lists something twice."""
-    if len(twice := ids.filter(ids.is_duplicated())):
-        raise InputError(
-            f"The {ids.name} {twice[0]!r} has several rows. Filter the table to one group first."
-        )
+    keys = to_frame(table, what, ids)
+    for column in keys:  # A table made with by= lists each id once per group.
+        if len(twice := column.filter(column.is_duplicated())):
+            raise InputError(
+                f"The {column.name} {twice[0]!r} has several rows. Filter the table to one group."
+            )
+    return pl.DataFrame([*keys, *values.cast(pl.Float64).fill_nan(None)])

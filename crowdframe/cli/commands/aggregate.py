@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from functools import partial
 from typing import Any
 
 from crowdframe._messages import listing
@@ -65,15 +66,13 @@ def run(args: argparse.Namespace) -> None:
     _check_saved_paths(args)
     labels = labels_from(args, args.by)
     fit = infer(labels, args.method, by=args.by, **options)
+    save = partial(write_table, escape_formulas=args.escape_formulas)
     if args.save_probabilities:
-        write_table(
-            fit.probabilities, args.save_probabilities, escape_formulas=args.escape_formulas
-        )
+        save(fit.probabilities, args.save_probabilities)
     if args.save_history:
         from crowdframe.analysis.workers.confusions import confusion
 
-        counts = confusion(labels, fit.probabilities, by=args.by)
-        write_table(counts, args.save_history, escape_formulas=args.escape_formulas)
+        save(confusion(labels, fit.probabilities, by=args.by), args.save_history)
     write_output(fit.consensus, args)
 
 

@@ -3,18 +3,13 @@
 import argparse
 
 from crowdframe.analysis.scoring.comparison import compare
+from crowdframe.cli import options as files
 from crowdframe.cli.commands.evaluate import add_gold_arguments, gold_path
-from crowdframe.cli.options import (
-    add_labels_arguments,
-    add_output_arguments,
-    gold_from,
-    labels_from,
-)
 from crowdframe.cli.printing import best_first, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_labels_arguments(parser)
+    files.add_labels_arguments(parser)
     add_gold_arguments(parser)
     parser.add_argument(
         "--methods",
@@ -25,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only these methods",
     )
     parser.add_argument("--seed", type=int, default=0, help="seed for ties and random starts")
-    add_output_arguments(parser)
+    files.add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    gold = gold_from(gold_path(args), args, args.by)
-    labels = labels_from(args, args.by)
+    gold = files.gold_from(gold_path(args), args, args.by)
+    labels = files.labels_from(args, args.by)
     scores = compare(labels, gold, args.methods, positive=args.positive, by=args.by, seed=args.seed)
     show(best_first(scores, "accuracy", args.by), args)

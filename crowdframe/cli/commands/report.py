@@ -2,7 +2,7 @@
 
 import argparse
 
-from crowdframe.cli.options import add_labels_arguments, gold_from, labels_from
+from crowdframe.cli.options import add_labels_arguments, given, gold_from, labels_from
 from crowdframe.errors import InputError
 from crowdframe.report import write_report
 
@@ -20,11 +20,5 @@ def run(args: argparse.Namespace) -> None:
     if args.output == "-":
         raise InputError("The report is written to a file. Name one, such as -o report.html.")
     gold = None if args.gold is None else gold_from(args.gold, args)
-    write_report(
-        labels_from(args),
-        args.output,
-        gold=gold,
-        title=args.title,
-        method=args.method,
-        seed=args.seed,
-    )
+    options = given(args, "title", "method", "seed")
+    write_report(labels_from(args), args.output, gold=gold, **options)

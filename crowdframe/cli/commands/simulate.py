@@ -26,26 +26,18 @@ _GOLD_OPTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    examples = parser.add_argument_group("the examples")
-    examples.add_argument("--examples", type=int, metavar="N", help="how many (default: 1000)")
-    examples.add_argument("--classes", type=int, metavar="N", help="how many (default: 2)")
-    examples.add_argument(
-        "--shares", type=float, nargs="+", metavar="X", help="one weight per class"
-    )
-    examples.add_argument("--features", type=int, metavar="N", help="how many; needs --dataset")
-    examples.add_argument("--from-gold", metavar="FILE", help="label these examples instead")
-    examples.add_argument(
-        "--difficulty", type=float, default=0.0, metavar="X", help="mean probability of a guess"
-    )
-    workers = parser.add_argument_group("the workers")
-    workers.add_argument(
-        "--workers", type=int, default=20, metavar="N", help="how many (default: 20)"
-    )
-    workers.add_argument(
-        "--per-example", type=int, metavar="N", help="responses per example (default: 5)"
-    )
+    add = parser.add_argument_group("the examples").add_argument
+    add("--examples", type=int, metavar="N", help="how many (default: 1000)")
+    add("--classes", type=int, metavar="N", help="how many (default: 2)")
+    add("--shares", type=float, nargs="+", metavar="X", help="one weight per class")
+    add("--features", type=int, metavar="N", help="how many; needs --dataset")
+    add("--from-gold", metavar="FILE", help="label these examples instead")
+    add("--difficulty", type=float, default=0.0, metavar="X", help="mean probability of a guess")
+    add = parser.add_argument_group("the workers").add_argument
+    add("--workers", type=int, default=20, metavar="N", help="how many (default: 20)")
+    add("--per-example", type=int, metavar="N", help="responses per example (default: 5)")
     for name, meaning in _WORKER_OPTIONS.items():
-        workers.add_argument(f"--{name}", type=float, metavar="X", help=meaning)
+        add(f"--{name}", type=float, metavar="X", help=meaning)
     parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
     add_output_arguments(parser)
     parser.add_argument("--gold-output", metavar="FILE", help="also write the true labels")

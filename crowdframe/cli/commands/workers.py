@@ -3,26 +3,21 @@
 import argparse
 
 from crowdframe.analysis.workers.quality import worker_quality
-from crowdframe.cli.options import (
-    add_labels_arguments,
-    add_output_arguments,
-    gold_from,
-    labels_from,
-)
+from crowdframe.cli import options as files
 from crowdframe.cli.printing import add_by_argument, best_first, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_labels_arguments(parser)
+    files.add_labels_arguments(parser)
     parser.add_argument(
         "--gold", metavar="GOLD", help="score against these labels, not the other workers"
     )
     add_by_argument(parser)
     parser.add_argument("--seed", type=int, default=0, help="seed for random starts")
-    add_output_arguments(parser)
+    files.add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    gold = None if args.gold is None else gold_from(args.gold, args, args.by)
-    workers = worker_quality(labels_from(args, args.by), gold, by=args.by, seed=args.seed)
+    gold = None if args.gold is None else files.gold_from(args.gold, args, args.by)
+    workers = worker_quality(files.labels_from(args, args.by), gold, by=args.by, seed=args.seed)
     show(best_first(workers, "low", args.by), args)
