@@ -18,7 +18,9 @@ from distributed import Client, LocalCluster
 
 import crowdframe as cf
 from crowdframe.distributed import aggregate_to
-from crowdframe.distributed.cluster import LOOPBACK_ONLY, ClusterRun
+from crowdframe.distributed.cluster import LOOPBACK_ONLY
+from crowdframe.inference.engine.blocks import PerBlock
+from crowdframe.inference.parts import confusions
 
 ROUNDS, N_WORKERS, WORKER_MEMORY = 10, 2, 10**9
 
@@ -39,13 +41,18 @@ def loopback_bytes():
 
 
 def main(n_responses):
-    marks, summed = [], ClusterRun.sum
+    marks = []
 
-    def sum_and_mark(run, step, *args):
-        result = summed(run, step, *args)
-        if step.__name__ in ("tally_votes", "_sweep"):
-            marks.append((time.perf_counter(), loopback_bytes()))
-        return result
+    def marking(method):
+        """Note the time and the traffic after the first count, and after each round."""
+
+        def call_and_mark(value, step, *args):
+            result = method(value, step, *args)
+            if step in (confusions.tally, confusions._sweep):
+                marks.append((time.perf_counter(), loopback_bytes()))
+            return result
+
+        return call_and_mark
 
     with tempfile.TemporaryDirectory() as scratch:
         source, output = Path(scratch, "responses"), Path(scratch, "consensus")
@@ -61,7 +68,7 @@ def main(n_responses):
                 silence_logs=logging.ERROR,
             ) as cluster,
             Client(cluster) as client,
-            patch.object(ClusterRun, "sum", sum_and_mark),
+            patch.multiple(PerBlock, sum=marking(PerBlock.sum), update=marking(PerBlock.update)),
         ):
             start, sent = time.perf_counter(), loopback_bytes()
             aggregate_to(
