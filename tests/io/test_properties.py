@@ -10,7 +10,7 @@ import re
 
 import polars as pl
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -147,6 +147,9 @@ def rows_or_error(content):
 
 
 @given(st.lists(st.sampled_from([*'a7 ,"\r\n', '"a"', "a,b\n", '"a,\n",', "\r\n"]), max_size=12))
+@example(["a\n", "a,b\n"])
+@example(["a,b\ra\n"])
+@example(['a,"b"c"d"\n'])
 def test_polars_and_the_slow_parser_read_the_same(pieces):
     content = "x,y\na,b\n" + "".join(pieces)
     quick = rows_or_error(content)

@@ -11,13 +11,15 @@ from crowdframe.io.messages import option
 _WITH_BYTE_ORDER_MARK = ("utf-8-sig", "utf-16", "utf-32")
 # With more code pages to choose from, chardet turns Søren into Sřren.
 _ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252", *_WITH_BYTE_ORDER_MARK)
+_ASCII_SAMPLE = 200_000
 
 
 def decode(file: File, encoding: str | None, notes: list[str]) -> TextFile:
     """Decode a file. A byte order mark takes priority over ``encoding``."""
     data = file.data
+    n_bytes = _ASCII_SAMPLE if data.isascii() else len(data) + 1  # The first accent may come late.
     detected = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+        data, max_bytes=n_bytes, include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
     # chardet names no encoding for UTF-8 that has control characters.
     used = (None if detected in _WITH_BYTE_ORDER_MARK else encoding) or detected or "utf-8"

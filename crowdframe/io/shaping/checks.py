@@ -1,5 +1,6 @@
 """Likely mistakes in a table that was read: two spellings of a value, and duplicates."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from crowdframe._messages import counted, listing
+from crowdframe._threads import run_all
 from crowdframe.io.formats.raw_table import PADDING
 from crowdframe.io.messages import option
 
+_BLOCK_ROWS = 1 << 16  # Small enough to stay in the processor's cache.
 _INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\[[0-9;]*m"
 _FORMATTED = r"^-?([0-9]+\.0+|[1-9][0-9]{0,2}([,.' \u00a0\u202f][0-9]{3})+|[\uff10-\uff19]+)$"
 
@@ -22,10 +25,16 @@ def _groups(distinct: pl.Series, keys: pl.Series) -> list[list[str]]:
 
 def _has_one_spelling(column: pl.Series) -> bool:
     """Rule out variants by the characters in use, which is faster than listing millions of ids."""
-    text = column.str.join("").cast(pl.Binary).item()
-    if not text.isascii() or np.frombuffer(text, np.uint8).min(initial=127) <= ord(" "):
-        return False
-    return not any(lower in text and lower - 32 in text for lower in range(ord("a"), ord("z") + 1))
+
+    def letters(start: int) -> bytes:
+        """List a block's letters. A character that needs a closer look counts as both cases."""
+        text = column.slice(start, _BLOCK_ROWS).str.join("").cast(pl.Binary).item()
+        if not text.isascii() or np.frombuffer(text, np.uint8).min(initial=127) <= ord(" "):
+            return b"aA"
+        return bytes(letter for letter in string.ascii_letters.encode() if letter in text)
+
+    used = set(b"".join(run_all(letters, range(0, len(column), _BLOCK_ROWS))).decode())
+    return not any(letter.swapcase() in used for letter in used)
 
 
 def check_spellings(column: pl.Series, notes: list[str]) -> None:

@@ -297,3 +297,7 @@ def test_a_large_file_is_checked_to_its_end(tmp_path, quote_style):
         file.write(b"03,PHOTO_of_3,C\r\n0,photo_of_0,c\r\n")
     with pytest.warns(cf.CrowdWarning, match="'PHOTO_of_3', 'photo_of_3'.*'C', 'c'.*1 duplicate"):
         assert cf.read_labels(path).row(n) == ("03", "PHOTO_of_3", "C")
+
+
+def test_an_empty_column_reads_as_integers(saved):
+    assert cf.read_labels(saved("worker,example,label\na,1,\n")).schema["label"] == pl.Int64

@@ -22,7 +22,9 @@ def read_well_formed(
         "\r[^\n]", text[: start + 1]
     ):
         return None
-    if (has_quotes or "\r" in text) and not _is_standard(text[start:], separator, has_quotes):
+    if has_quotes and not _is_standard(text[start:], separator):
+        return None
+    if not has_quotes and "\r" in text and text.count("\r") != text.count("\r\n"):
         return None
     try:
         frame = pl.read_csv(
@@ -44,8 +46,8 @@ def read_well_formed(
     return frame if is_full and separator != BLANKS else None
 
 
-def _is_standard(text: str, separator: str, has_quotes: bool) -> bool:
+def _is_standard(text: str, separator: str) -> bool:
     """Whether lines end in LF or CRLF, and quotes only surround whole cells (RFC 4180)."""
     stop = rf"\x{ord(separator):02x}"
-    cell = rf'(?:(?:"(?:[^"\r]|\r\n)*")+|[^"{stop}\r\n]*)' if has_quotes else rf"[^{stop}\r\n]*"
+    cell = rf'(?:(?:"(?:[^"\r]|\r\n)*")+|[^"{stop}\r\n]*)'
     return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{stop}|\r?\n){cell})*\z").item())

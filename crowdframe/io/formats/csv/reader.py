@@ -121,6 +121,11 @@ def _cells(head: Sequence[Record]) -> list[list[str]]:
     return [[cell.strip(PADDING) for cell in record.cells] for record in head]
 
 
+def _has_padding(frame: pl.DataFrame, blank: str) -> bool:
+    is_padded = pl.all().str.starts_with(blank) | pl.all().str.ends_with(blank)
+    return any(frame.select(is_padded.any()).row(0))
+
+
 @dataclass
 class _Body:
     """The rows below the header, from position ``start`` of the text, which is on ``line``."""
@@ -139,11 +144,11 @@ class _Body:
         if frame is not None and any(column.count() for column in frame.get_columns()[n_columns:]):
             frame = None
         has_quotes = text.find('"', self.start) >= 0
-        blanks = set(PADDING) - {self.dialect.separator, "\r", "\n"}
+        blanks = [c for c in PADDING if c not in f"\r\n{self.dialect.separator}" and c in text]
         is_padded = (
             frame is None
             or (has_quotes and text.count("\n", self.start, -1) >= frame.height)  # Breaks in cells.
-            or (any(blank in text for blank in blanks) and not frame.equals(stripped(frame)))
+            or any(_has_padding(frame, blank) for blank in blanks)
         )
         if is_padded and has_quotes and self._quotes_keep_padding(header_text):
             self.dialect = replace(self.dialect, keeps_padding=True)
@@ -152,7 +157,10 @@ class _Body:
             frame = frame.with_columns(pl.all().str.replace_all(end[0], "\n"))
         if is_padded and not self.dialect.keeps_padding:
             frame = stripped(frame)
-        frame = empty_as_null(frame) if is_padded or has_quotes else frame
+        if is_padded or has_quotes:
+            frame = empty_as_null(frame)
+        else:  # An empty column reads as integers, as it has no value that is not one.
+            frame = frame.cast({column.name: pl.Int64 for column in frame if not column.count()})
         if all(column.has_nulls() for column in frame):
             frame = frame.filter(is_filled(frame))
         return RawTable(self.file.name, frame, self._place, is_ascii=text.isascii())
