@@ -29,6 +29,11 @@ def lines(text):
     return [line.rstrip() for line in text.strip("\n").splitlines()]
 
 
+def words(text):
+    """Split an output into words, with its decimals as floats."""
+    return [float(word) if re.fullmatch(r"-?\d+\.\d+", word) else word for word in text.split()]
+
+
 def run_commands(code):
     for line in code.replace("\\\n", " ").splitlines():
         if line.startswith("crowdframe "):
@@ -59,8 +64,11 @@ def test_the_examples_run_in_order_and_print_what_is_shown(page, tmp_path, monke
             printed = capsys.readouterr().out
             if shown and printed and os.environ.get("UPDATE_DOCS"):
                 update_output(page, code, printed)
-            elif shown and printed:
+            elif shown and page.name == "README.md":
                 assert lines(printed) == lines(shown), code
+            elif shown and printed:
+                # The last digits of a classifier's output vary with scikit-learn's version.
+                assert words(printed) == pytest.approx(words(shown), abs=5e-4), code
 
 
 def test_the_readme_opens_with_a_call_and_its_output():
