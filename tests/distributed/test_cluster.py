@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
@@ -119,7 +119,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path, monkeypatch):
     def update_with_a_loss(run, call, parts):
         killed.append(None)
         if len(killed) == 4:
-            wait(parts)
+            parts[0].result()
             holder = client.who_has(parts[:1])[parts[0].key][0]
             killed[-1] = client.run(os.getpid, workers=[holder])[holder]
             os.kill(killed[-1], signal.SIGKILL)
