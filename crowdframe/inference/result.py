@@ -98,7 +98,7 @@ class Inference:
         build = self._build
         if self._local:
             build = {name: self._build(name) for name in _TABLES}.get
-        return Inference, (
+        return type(self), (
             self.method,
             self.converged,
             self.threshold,

@@ -1,0 +1,40 @@
+"""What a method for another kind of answer returns."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from crowdframe.errors import InputError
+from crowdframe.inference import Inference
+from crowdframe.inference.engine.loop import Trace
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The tables of one group."""
+
+    consensus: pl.DataFrame
+    workers: pl.DataFrame
+    trace: Trace = field(default_factory=Trace)
+    probabilities: pl.DataFrame | None = None
+
+    def table(self, name: str) -> pl.DataFrame | None:
+        return self.trace.table() if name == "trace" else vars(self).get(name)
+
+
+class KindInference(Inference):
+    """Has ``consensus``, ``workers`` and ``trace``; tags add ``probabilities``."""
+
+    def _table(self, name: str) -> pl.DataFrame:
+        if (table := self._build(name)) is None:
+            raise InputError(f"This kind of answer has no table {name!r}. Use its consensus.")
+        return table
+
+    def _summary(self) -> list[tuple[str, str]]:
+        lines = [("workers", f"{self.workers['worker'].n_unique():,}")]
+        if self._local:
+            lines.append(("consensus", f"{self.consensus.height:,} rows"))
+        if self.trace.height:
+            ending = "converged" if self.converged else "stopped at max_iter"
+            lines.append(("rounds", f"{self.trace.height:,}, {ending}"))
+        return [*lines, ("tables", "consensus, workers, trace")]
