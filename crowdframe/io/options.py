@@ -16,6 +16,8 @@ PLATFORMS = (
     "mturk", "label_studio", "toloka", "prodigy", "doccano", "argilla", "zooniverse", "peerannot",
 )  # fmt: skip
 FORMATS = ("long", "wide", "ceka", *PLATFORMS)
+KINDS = ("classes", "ratings", "tags", "preferences", "spans", "boxes", "texts")
+WORKER_SOURCES = ("file", "folder", "sheet")
 _FILE_TYPES = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "excel")
 """Accepted as formats, though the content tells them apart anyway."""
 
@@ -27,6 +29,9 @@ class ReadOptions:
     roles: Synonyms = field(default_factory=dict)
     chosen: Mapping[str, str] = field(default_factory=dict)
     format: str | None = None
+    kind: str = "classes"
+    worker_from: str | None = None
+    examples: Sequence[str] | None = None
     question: str | None = None
     workflow: str | None = None
     workers: Sequence[str] | None = None
@@ -63,7 +68,7 @@ def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> Re
     for name, value in given.items():
         if name in ("header", "fold_case"):
             check_choice(name, value, (True, False))
-        elif name in ("workers", "by", "null_values"):
+        elif name in ("workers", "examples", "by", "null_values"):
             many = isinstance(value, list | tuple | set | frozenset | pl.Series)
             given[name] = list(dict.fromkeys(_text(name, v) for v in (value if many else [value])))
         else:
@@ -75,6 +80,9 @@ def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> Re
         else:
             check_choice("format", given["format"], FORMATS)
     options = ReadOptions(roles, chosen, **given)
+    check_choice("kind", options.kind, KINDS)
+    if options.worker_from is not None:
+        check_choice("worker_from", options.worker_from, WORKER_SOURCES)
     if options.format != "wide" and options.workers is not None:
         raise InputError(f"workers is for wide sheets. Pass {option('format', 'wide')} with it.")
     if options.format == "wide":

@@ -16,6 +16,7 @@ from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS
 def read_labels(
     path: Source,
     *,
+    kind: str = "classes",
     worker: str | None = None,
     example: str | None = None,
     label: str | None = None,
@@ -23,6 +24,8 @@ def read_labels(
     question: str | int | None = None,
     workflow: str | int | None = None,
     workers: Sequence[str] | None = None,
+    examples: Sequence[str] | None = None,
+    worker_from: str | None = None,
     by: str | Sequence[str] | None = None,
     sheet: str | None = None,
     header: bool | None = None,
@@ -40,6 +43,9 @@ def read_labels(
     ----------
     path : str, path or file
         A file, a folder, a glob pattern, an open file, or "-" for standard input.
+    kind : str, default "classes"
+        The kind of answer: "classes", "ratings", "tags", "preferences", "spans", "boxes" or
+        "texts". The table then has the columns that the package of that name takes.
     worker : str, optional
         The column of workers, if its name is not a usual one.
     example : str, optional
@@ -55,6 +61,10 @@ def read_labels(
         The id or name of the Zooniverse workflow to read, if the file has several.
     workers : list of str, optional
         The workers' columns of a wide sheet. By default, all columns that look like workers.
+    examples : list of str, optional
+        The examples' columns of a survey sheet. By default, all columns that look like examples.
+    worker_from : {"file", "folder", "sheet"}, optional
+        Take the worker from the name of each file, of its folder, or of each sheet.
     by : str or list of str, optional
         Columns that tell questions apart. Rows that differ in them are not duplicates.
     sheet : str, optional
@@ -83,10 +93,13 @@ def read_labels(
     options = checked_options(
         LABELS_SYNONYMS,
         {"worker": worker, "example": example, "label": label},
+        kind=kind,
         format=format,
         question=question,
         workflow=workflow,
         workers=workers,
+        examples=examples,
+        worker_from=worker_from,
         by=by,
         sheet=sheet,
         header=header,
@@ -101,6 +114,7 @@ def read_labels(
 def read_gold(
     path: Source,
     *,
+    kind: str = "classes",
     example: str | None = None,
     label: str | None = None,
     format: str | None = None,
@@ -121,6 +135,9 @@ def read_gold(
     ----------
     path : str, path or file
         A file, a folder, a glob pattern, an open file, or "-" for standard input.
+    kind : str, default "classes"
+        The kind of answer: "classes", "ratings", "tags", "preferences", "spans", "boxes" or
+        "texts". The table then has the columns that the package of that name takes.
     example : str, optional
         The column of examples, if its name is not a usual one.
     label : str, optional
@@ -157,6 +174,7 @@ def read_gold(
     options = checked_options(
         GOLD_SYNONYMS,
         {"example": example, "label": label},
+        kind=kind,
         format=format,
         question=question,
         by=by,
