@@ -1,6 +1,7 @@
 """The ``crowdframe`` command: argument parsing and printing only.
 
 Each command is a module with a docstring for its help, ``add_arguments(parser)`` and ``run(args)``.
+No command can replace a file that it reads; see ``options.Output``.
 """
 
 import argparse
@@ -15,7 +16,9 @@ from typing import NoReturn
 from crowdframe import __version__
 from crowdframe._messages import printable
 from crowdframe.cli.compiling import announce_compiling
+from crowdframe.cli.options import checked_outputs
 from crowdframe.errors import CrowdWarning, InputError
+from crowdframe.io.files.inputs import protecting_inputs
 
 COMMANDS = {
     "aggregate": "infer each example's true label",
@@ -62,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", CrowdWarning)
             warnings.showwarning = lambda message, *_, **__: _print_message("warning", message)
             args = _parser(argv).parse_args(argv)
-            with announce_compiling():
+            with announce_compiling(), protecting_inputs(*checked_outputs(args)):
                 args.run(args)
             sys.stdout.flush()
     except BrokenPipeError:

@@ -13,6 +13,7 @@ import polars as pl
 
 from crowdframe.errors import InputError
 from crowdframe.io import read_gold, read_labels, read_table, write_table
+from crowdframe.io.files.inputs import InPlace
 from crowdframe.io.files.paths import as_path
 from crowdframe.io.formats.csv.writer import write_delimited
 from crowdframe.io.messages import as_input_error
@@ -21,6 +22,21 @@ from crowdframe.io.write import output_suffix
 
 VALUE_OPTIONS = ("null_values", "fold_case", "encoding")
 _LAYOUT_OPTIONS = ("worker", "example", "label", "format", "workflow", "sheet", "header")
+
+
+class Output(str):
+    """The ``type`` of an argument that names an output, which is then checked before any work.
+
+    An output without this type cannot replace an input either, but is refused only when written.
+    """
+
+
+class TableOutput(Output):
+    """An output whose name must give a format of ``write_table``."""
+
+
+class UpdatedTable(TableOutput, InPlace):
+    """A table that the command reads and then replaces on purpose, such as a history."""
 
 
 def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +86,6 @@ def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def labels_from(args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
     """Read the labels that the arguments name."""
-    check_output(args, args.file)
     options = given(args, "question", "workers", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
     if len(options.get("workers", ())) == 1:
         options["workers"] = [name.strip() for name in args.workers[0].split(",")]
@@ -79,7 +94,6 @@ def labels_from(args: argparse.Namespace, by: Sequence[str] | None = None) -> pl
 
 def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
     """Read gold or a consensus, with the columns of ``by``."""
-    check_output(args, path)
     options = given(args, "question", *VALUE_OPTIONS)
     if path == getattr(args, "file", None):  # Gold beside the answers must use the same ids.
         if path == "-":
@@ -90,7 +104,7 @@ def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = No
     except InputError:
         # Its columns may have the names that were given for FILE's.
         for names in (["example"], ["label"], ["example", "label"]):
-            if len(named := given(args, *names)) == len(names) and os.path.isfile(path):
+            if len(named := given(args, *names)) == len(names) and as_path(path).is_file():
                 with contextlib.suppress(InputError):
                     return read_gold(path, by=by or None, **options | named)
         raise
@@ -98,16 +112,18 @@ def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = No
 
 def table_from(path: str, args: argparse.Namespace) -> pl.DataFrame:
     """Read any other table, such as probabilities or a history."""
-    check_output(args, path)
     return read_table(path, **given(args, *VALUE_OPTIONS))
 
 
-def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+def add_output_arguments(
+    parser: argparse.ArgumentParser, output: type[Output] = TableOutput
+) -> None:
     """Add -o and the options that say how to write."""
     parser.add_argument(
         "-o",
         "--output",
         metavar="OUT",
+        type=output,
         help="a .csv, .tsv, .parquet, .jsonl, .xlsx, .response.txt or .gold.txt file "
         "(default: CSV on standard output)",
     )
@@ -118,17 +134,17 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_output(args: argparse.Namespace, source: str) -> None:
-    """Raise, before any work is done, if the output cannot be written or is also an input."""
-    if getattr(args, "output", None) in (None, "-"):
-        return
-    output = as_path(args.output)
-    if "escape_formulas" in args:  # Otherwise the output is not a table.
-        output_suffix(output)
-    if not output.parent.is_dir():
-        raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(output))
-    if output.is_file() and os.path.isfile(source) and output.samefile(source):
-        raise InputError(f"{output} is also an input, and would be lost. Choose another output.")
+def checked_outputs(args: argparse.Namespace) -> list[Output]:
+    """List a command's outputs; raise if one cannot be written or two are the same file."""
+    outputs = [name for name in vars(args).values() if isinstance(name, Output) and name != "-"]
+    for output in outputs:
+        if isinstance(output, TableOutput) and getattr(args, "scheduler", None) is None:
+            output_suffix(output)  # A cluster writes folders.
+        if not as_path(output).parent.is_dir():
+            raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(output))
+    if len({os.path.realpath(as_path(output)) for output in outputs}) < len(outputs):
+        raise InputError("Two outputs name the same file, so one would be lost.")
+    return outputs
 
 
 def write_output(table: pl.DataFrame, args: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 
 from crowdframe._messages import warn
 from crowdframe.errors import InputError
+from crowdframe.io.files.inputs import record_input
 from crowdframe.io.files.paths import as_path, list_files
 from crowdframe.io.messages import as_input_error
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns
@@ -55,6 +56,8 @@ def source_files(source: Source) -> list[Path]:
     files = [file.resolve() for name in names for file in list_files(as_path(name), notes)]
     if not files:
         raise InputError("source names no file. Give a folder or a pattern of Parquet files.")
+    for file in files:
+        record_input(file)
     if notes:
         warn(" ".join(notes))
     return list(dict.fromkeys(files))

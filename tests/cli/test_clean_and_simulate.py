@@ -81,7 +81,7 @@ def small_forest(*_, **options):
         ("clean fruit -o fruit.gold.txt", "would be lost"),
         ("simulate --features 2", "needs --dataset"),
         ("simulate --from-gold pets.gold.csv --examples 5", "takes no --examples"),
-        ("simulate --from-gold pets.gold.csv -o pets.gold.csv", "different files"),
+        ("simulate --from-gold pets.gold.csv -o pets.gold.csv", "also an input"),
         ("simulate --quality 2", "quality must be"),
     ],
 )

@@ -1,16 +1,15 @@
 """Infer each example's true label, with a confidence, from several noisy labels."""
 
 import argparse
-import os
 from functools import partial
 from typing import Any
 
 from crowdframe._messages import listing
 from crowdframe.cli.options import (
     VALUE_OPTIONS,
+    TableOutput,
     add_labels_arguments,
     add_output_arguments,
-    check_output,
     given,
     gold_from,
     labels_from,
@@ -32,8 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--history", metavar="FILE", help="the workers' confusion table from earlier work")
     add_by_argument(parser)
     add_output_arguments(parser)
-    add("--save-probabilities", metavar="FILE", help="also write every class's probability")
-    add("--save-history", metavar="FILE", help="also write this batch's confusion table")
+    add(
+        "--save-probabilities",
+        metavar="FILE",
+        type=TableOutput,
+        help="also write every class's probability",
+    )
+    add(
+        "--save-history",
+        metavar="FILE",
+        type=TableOutput,
+        help="also write this batch's confusion table",
+    )
 
     add = parser.add_argument_group("options of the method").add_argument
     add("--seed", type=int, help="seed for ties and random starts (default: 0)")
@@ -63,7 +72,6 @@ def run(args: argparse.Namespace) -> None:
 
     if args.partitions is not None:
         raise InputError("--partitions is for a cluster. Add --scheduler, or leave it out.")
-    _check_saved_paths(args)
     labels = labels_from(args, args.by)
     fit = infer(labels, args.method, by=args.by, **options)
     save = partial(write_table, escape_formulas=args.escape_formulas)
@@ -74,17 +82,6 @@ def run(args: argparse.Namespace) -> None:
 
         save(confusion(labels, fit.probabilities, by=args.by), args.save_history)
     write_output(fit.consensus, args)
-
-
-def _check_saved_paths(args: argparse.Namespace) -> None:
-    """Check the extra outputs like -o, and check that all outputs are different files."""
-    saved = list(given(args, "save_probabilities", "save_history").values())
-    outputs = [os.path.realpath(path) for path in [*saved, *given(args, "output").values()]]
-    if len(set(outputs)) < len(outputs):
-        raise InputError("Two outputs name the same file, so one would be lost.")
-    for path in saved:
-        for source in given(args, "file", "gold", "history", "costs").values():
-            check_output(argparse.Namespace(output=path, escape_formulas=False), source)
 
 
 def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:

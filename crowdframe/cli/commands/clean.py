@@ -4,10 +4,10 @@ import argparse
 
 from crowdframe import noise
 from crowdframe._checks import check_choice
-from crowdframe.cli.options import add_output_arguments, check_output, write_output
+from crowdframe.cli.options import add_output_arguments, write_output
 from crowdframe.errors import InputError
 from crowdframe.inference import METHODS
-from crowdframe.io.dataset import dataset_files, read_dataset
+from crowdframe.io.dataset import read_dataset
 from crowdframe.learn.correction import infer_and_correct
 
 
@@ -27,8 +27,6 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.method} is an inference method: say --infer {args.method}.")
     check_choice("--method", args.method, noise.__all__)
     check_choice("--infer", args.infer, METHODS)
-    for source in filter(None, dataset_files(args.stem)):
-        check_output(args, str(source))
     dataset = read_dataset(args.stem, class_column=args.class_column)
     if dataset.features is None:
         raise InputError(f"{args.stem} has no features: there is no .arffx or .arff of that name.")

@@ -11,6 +11,7 @@ from crowdframe.errors import InputError
 from crowdframe.io import read_arff, read_gold, write_arff
 from crowdframe.io.arff import labels_of
 from crowdframe.io.formats.arff.writer import unused_name
+from crowdframe.io.write import output_suffix
 from crowdframe.tables.wide import to_wide
 
 _ARFF = re.compile(r"\.arffx?(\.gz)?$", re.IGNORECASE)
@@ -20,8 +21,10 @@ _GOLD = re.compile(r"(^|[./\\])gold\.\w+(\.gz)?$", re.IGNORECASE)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_labels_arguments(parser)
-    parser.add_argument("target", metavar="OUT", nargs="?", help="another way to give -o")
-    files.add_output_arguments(parser)
+    parser.add_argument(
+        "target", metavar="OUT", nargs="?", type=files.Output, help="another way to give -o"
+    )
+    files.add_output_arguments(parser, files.Output)
     shape = parser.add_mutually_exclusive_group()
     shape.add_argument("--to-wide", action="store_true", help="write one column per worker")
     shape.add_argument(
@@ -39,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
     is_gold = args.gold or any(map(_GOLD.search, names))
     if args.to_wide and (is_gold or any(map(_ARFF.search, names))):
         raise InputError("--to-wide is for responses, not for gold or ARFF.")
+    if args.output not in (None, "-") and not _ARFF.search(args.output):
+        output_suffix(args.output)
     if _ARFF.search(args.file):
         _convert_arff(args, is_gold)
     elif _ARFF.search(args.output or ""):
@@ -47,7 +52,6 @@ def run(args: argparse.Namespace) -> None:
             "end the name in .response.txt; for a table of features, use cf.write_arff."
         )
     elif is_gold:
-        files.check_output(args, args.file)
         options = files.given(args, *_GOLD_OPTIONS, *files.VALUE_OPTIONS)
         files.write_output(read_gold(args.file, **options), args)
     else:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crowdframe.cli.options import add_labels_arguments, given, gold_from, labels_from
+from crowdframe.cli.options import Output, add_labels_arguments, given, gold_from, labels_from
 from crowdframe.errors import InputError
 from crowdframe.report import write_report
 
@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--title", default="Labelling audit", help="the page's heading")
     parser.add_argument("--method", default="auto", help="how to infer the labels (default: auto)")
     parser.add_argument("--seed", type=int, default=0, help="seed for ties and random starts")
-    parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the .html to write")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", type=Output, required=True, help="the .html to write"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,10 +1,9 @@
 """Make a simulated crowd, or let simulated workers label a gold file."""
 
 import argparse
-from pathlib import Path
 
 from crowdframe import simulate
-from crowdframe.cli.options import add_output_arguments, check_output, given, write_output
+from crowdframe.cli.options import TableOutput, add_output_arguments, given, write_output
 from crowdframe.errors import InputError
 from crowdframe.io import read_gold, write_dataset, write_gold
 from crowdframe.tables.dataset import Dataset
@@ -40,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(f"--{name}", type=float, metavar="X", help=meaning)
     parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
     add_output_arguments(parser)
-    parser.add_argument("--gold-output", metavar="FILE", help="also write the true labels")
+    parser.add_argument(
+        "--gold-output", metavar="FILE", type=TableOutput, help="also write the true labels"
+    )
     parser.add_argument(
         "--dataset", metavar="STEM", help="write responses, gold and features in CEKA's formats"
     )
@@ -49,12 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.features and not args.dataset:
         raise InputError("--features needs --dataset STEM, where they are written.")
-    files = [
-        Path(name).resolve() for name in (args.from_gold, args.output, args.gold_output) if name
-    ]
-    if len(set(files)) < len(files):
-        raise InputError("-o, --gold-output and --from-gold must name different files.")
-    check_output(args, "")
     dataset = _simulated(args)
     if args.dataset:
         write_dataset(dataset, args.dataset)

@@ -4,11 +4,15 @@ import errno
 import os
 import secrets
 import shutil
+import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from crowdframe.io.files.inputs import check_not_input
 from crowdframe.io.files.paths import FilePath, as_path
 
 UNFINISHED = ".*.partial"
@@ -25,36 +29,76 @@ def replacing(path: FilePath, *, folder: bool = False) -> Iterator[Path]:
     given = as_path(path)
     if not folder and (given.is_dir() or os.fspath(path).endswith(("/", os.sep))):
         raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(given))
+    check_not_input(given)
     is_stream = given.as_posix().startswith(("/dev/std", "/dev/fd/"))  # Even if sent to a file.
-    if not folder and (is_stream or (given.exists() and not given.is_file())):
-        with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch, given.name)
-            with Path(scratch, given.name).open("rb") as finished, given.open("ab") as device:
-                shutil.copyfileobj(finished, device)
-        return
+    is_device = not folder and (is_stream or (given.exists() and not given.is_file()))
+    with _exiting_on_sigterm(), _sending(given) if is_device else _staging(given, folder) as new:
+        if folder:
+            yield new
+        else:
+            with _naming(given):
+                yield new
+
+
+@contextmanager
+def _sending(device: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (new := Path(scratch, device.name))
+        with _naming(device), new.open("rb") as finished, device.open("ab") as target:
+            shutil.copyfileobj(finished, target)
+
+
+@contextmanager
+def _staging(given: Path, folder: bool) -> Iterator[Path]:
     target = Path(os.path.realpath(given))
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(given))
     staging = target.with_name(UNFINISHED.replace("*", secrets.token_hex(8)))
     new, old = staging / "new", staging / "old"
     try:
-        staging.mkdir()
-    except OSError as error:
-        cause = "Its folder does not exist" if error.errno == errno.ENOENT else error.strerror
-        raise type(error)(error.errno, cause, str(given)) from None
-    try:
+        try:
+            staging.mkdir()
+        except OSError as error:
+            cause = "Its folder does not exist" if error.errno == errno.ENOENT else error.strerror
+            raise type(error)(error.errno, cause, str(given)) from None
         if folder:
             new.mkdir()
         yield new
-        if not folder:
-            with new.open("rb+") as written:
-                os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, new)
-            if folder:  # A folder that has files cannot be replaced in one step.
-                target.rename(old)
-        new.replace(target)
+        with _naming(given):
+            if not folder:
+                with new.open("rb+") as written:
+                    os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, new)
+                if folder:  # A folder that has files cannot be replaced in one step.
+                    target.rename(old)
+            new.replace(target)
     finally:
-        if old.exists() and not target.exists():
+        if os.path.exists(old) and not target.exists():
             old.rename(target)
         shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Make a failed write name the user's file, in place of a temporary file or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename and not Path(str(error.filename)).parent.match(UNFINISHED):
+            raise
+        raise OSError(error.errno or errno.EIO, error.strerror or str(error), str(path)) from error
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM unwind the stack, which removes unfinished output, unless it has a handler."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
 from crowdframe.errors import InputError
 from crowdframe.io.files.archives import extract
 from crowdframe.io.files.file import File
+from crowdframe.io.files.inputs import InPlace, record_input
 from crowdframe.io.files.paths import FilePath, as_path, list_files
 
 Source: TypeAlias = FilePath | IO[Any]
@@ -29,12 +31,16 @@ def read_files(source: Source, notes: list[str]) -> Iterator[File]:
             raise InputError("Nothing is piped to standard input. Name a file, or pipe one in.")
         source = getattr(sys.stdin, "buffer", sys.stdin)
     if hasattr(source, "read"):
+        with suppress(OSError, AttributeError):  # A stream in memory has no descriptor.
+            record_input(source.fileno())  # type: ignore[union-attr]
         data = source.read()
         yield from extract(
             File(name, data.encode() if isinstance(data, str) else bytes(data)), notes
         )
         return
     for path in list_files(as_path(source), notes):
+        if not isinstance(source, InPlace):
+            record_input(path)
         yield from extract(File(str(path), path.read_bytes(), str(path) != name), notes)
 
 
