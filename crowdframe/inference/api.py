@@ -11,6 +11,7 @@ from crowdframe._checks import check_choice, check_number, check_options
 from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
 from crowdframe.inference.engine.fitting import Model
+from crowdframe.inference.engine.group_tables import without_unmatched
 from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.solve import solve
 from crowdframe.inference.own_methods import FunctionModel
@@ -29,6 +30,7 @@ def infer(
     gold: Table | None = None,
     by: By = None,
     seed: int = 0,
+    allow_unmatched: bool = False,
     **options: Any,
 ) -> Inference:
     """Run a method and return everything that it estimated.
@@ -48,6 +50,9 @@ def infer(
         Columns whose groups are fitted separately, such as a question.
     seed : int
         Decides ties and random starts.
+    allow_unmatched : bool
+        Gold that has none of the examples, or a history that has none of the workers, usually has
+        other ids, and is an error. If true, it is ignored with a warning, as suits a small batch.
     **options
         The method's own options, such as ``history`` or ``max_iter``.
 
@@ -64,6 +69,8 @@ def infer(
     """
     history = options.pop("history", None)
     check_history(method, history)
+    if allow_unmatched:
+        gold, history = without_unmatched(labels, gold, history, by)
     return solve(model_of(method, **options), labels, gold, history, by, seed)
 
 
@@ -74,6 +81,7 @@ def aggregate(
     gold: Table | None = None,
     by: By = None,
     seed: int = 0,
+    allow_unmatched: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
     """Infer each example's true label.
@@ -93,6 +101,9 @@ def aggregate(
         Columns whose groups are fitted separately, such as a question.
     seed : int
         Decides ties and random starts.
+    allow_unmatched : bool
+        Gold that has none of the examples, or a history that has none of the workers, usually has
+        other ids, and is an error. If true, it is ignored with a warning, as suits a small batch.
     **options
         The method's own options, such as ``history`` or ``max_iter``.
 
@@ -109,6 +120,7 @@ def aggregate(
     >>> aggregate(labels).select("example", "label").rows()
     [(7, 'cat')]
     """
+    options["allow_unmatched"] = allow_unmatched
     return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
 
 

@@ -1,15 +1,47 @@
-"""Giving each group of ``by=`` its own gold and history."""
+"""Matching gold and history to the labels, and to each group of ``by=``."""
 
 import numpy as np
 import polars as pl
 
-from crowdframe._messages import listing
-from crowdframe._typing import Table
+from crowdframe._messages import listing, warn
+from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
 from crowdframe.tables.frames import column_names, to_frame
-from crowdframe.tables.groups import Groups
+from crowdframe.tables.groups import Groups, by_columns
 from crowdframe.tables.ids import dense_codes, positions, shared_positions
-from crowdframe.tables.schemas import confusion_table, example_labels, take_rows
+from crowdframe.tables.schemas import confusion_table, example_labels, labels_table, take_rows
+
+
+def without_unmatched(
+    labels: Table, gold: Table | None, history: Table | None, by: By
+) -> tuple[Table | None, Table | None]:
+    """Replace by None, with a warning, gold or a history that is about nothing in the labels."""
+    names = by_columns(by, labels)
+    frame = labels_table(labels, names)
+    if gold is not None:
+        keys = names if set(names) <= set(column_names(gold, "gold")) else []
+        known = example_labels(gold, "gold", keys)
+        known = take_rows(known, np.flatnonzero(known["label"].is_not_null().to_numpy()))
+        if _is_unmatched(known, frame, "example", keys):
+            warn("gold has none of the examples of labels, and was not used.")
+            gold = None
+    if history is not None:
+        keys = names if set(names) <= set(column_names(history, "history")) else []
+        past = pl.DataFrame([*confusion_table(history), *to_frame(history, "history", keys)])
+        if _is_unmatched(past, frame, "worker", keys):
+            warn("history has none of the workers of labels, and was not used.")
+            history = None
+    return gold, history
+
+
+def _is_unmatched(table: pl.DataFrame, labels: pl.DataFrame, role: str, by: list[str]) -> bool:
+    if table.is_empty() or labels.is_empty():
+        return False
+    pairs = [(table, labels)]
+    if by:
+        groups = Groups.of(labels, by)
+        pairs = list(zip(groups.split(table), groups.split(labels), strict=True))
+    return all((positions(own[role], dense_codes(part[role])[1]) < 0).all() for own, part in pairs)
 
 
 def split_gold(gold: Table, groups: Groups, examples: list[pl.Series]) -> list[pl.DataFrame]:
