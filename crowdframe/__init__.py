@@ -14,7 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from crowdframe import simulate
 from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.decisions.acceptance import accept
+from crowdframe.analysis.decisions.replacement import replacement_test
 from crowdframe.analysis.decisions.review import review_queue
+from crowdframe.analysis.decisions.shares import prevalence
 from crowdframe.analysis.scoring.calibration import calibrate
 from crowdframe.analysis.scoring.comparison import compare
 from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes
@@ -78,6 +81,7 @@ __all__ = [
     "Dataset",
     "Inference",
     "InputError",
+    "accept",
     "aggregate",
     "agreement",
     "as_labels",
@@ -91,11 +95,13 @@ __all__ = [
     "folds",
     "from_wide",
     "infer",
+    "prevalence",
     "read_arff",
     "read_dataset",
     "read_gold",
     "read_labels",
     "read_table",
+    "replacement_test",
     "review_queue",
     "sample_labels",
     "select_examples",

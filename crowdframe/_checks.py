@@ -66,6 +66,12 @@ def check_number(
     raise InputError(f"{name} must be {kind}{' and'.join(bounds)}, not {value!r}.")
 
 
+def check_probability(name: str, value: object) -> None:
+    """Raise unless the option ``name`` is a number between 0 and 1, and neither of them."""
+    if not (isinstance(value, numbers.Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be above 0 and below 1, such as 0.9, not {value!r}.")
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional package, or say which extra installs it."""
     try:

@@ -1,0 +1,87 @@
+"""A fit's predictions beside the gold that tests them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from crowdframe._messages import warn
+from crowdframe._typing import Array
+from crowdframe.inference import Inference
+from crowdframe.tables.groups import Groups
+from crowdframe.tables.ids import positions
+from crowdframe.tables.posterior import SparsePosterior
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One group's predictions, by row of its consensus. None has seen its own example's gold."""
+
+    consensus: pl.DataFrame
+    classes: pl.Series
+    gold: Array
+    """The gold class, or -1."""
+    chosen: Array
+    """The predicted class, or -1 for an example without a response."""
+    confidence: Array
+    posterior: SparsePosterior
+
+    @classmethod
+    def of(
+        cls,
+        consensus: pl.DataFrame,
+        probabilities: pl.DataFrame,
+        held_out: pl.DataFrame,
+        classes: pl.DataFrame,
+    ) -> "Predictions":
+        ids, names = consensus["example"], classes["label"]
+        chosen = positions(consensus["label"], names)
+        confidence = consensus["confidence"].to_numpy().copy()
+        gold, told = np.full(len(ids), -1), positions(held_out["example"], ids)
+        gold[told], chosen[told], confidence[told] = chosen[told], -1, np.nan
+
+        blind, blind_values = (
+            positions(held_out["label"], names),
+            held_out["probability"].to_numpy(),
+        )
+        top = np.flatnonzero(held_out["chosen"].fill_null(False).to_numpy())
+        chosen[told[top]], confidence[told[top]] = blind[top], blind_values[top]
+
+        rows = positions(probabilities["example"], ids)
+        posterior = SparsePosterior.of(
+            np.append(np.where(gold[rows] < 0, rows, -1), np.where(blind >= 0, told, -1)),
+            np.append(positions(probabilities["label"], names), blind),
+            np.append(probabilities["probability"].to_numpy(), blind_values),
+            len(ids),
+        )
+        return cls(consensus, names, gold, chosen, confidence, posterior)
+
+
+@dataclass(frozen=True)
+class GroupedPredictions:
+    """The predictions of every group of ``by``, or of the whole table."""
+
+    groups: Groups | None
+    parts: list[Predictions]
+
+    @classmethod
+    def of(cls, fit: Inference) -> "GroupedPredictions":
+        tables = fit.consensus, fit.probabilities, fit._held_out, fit.classes
+        if not fit._by:
+            return cls(None, [Predictions.of(*tables)])
+        groups = Groups.of(fit.consensus, fit._by)
+        split = [groups.split(table) or [table.drop(fit._by)] for table in tables]
+        return cls(groups, list(map(Predictions.of, *split)))
+
+    def stack(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        return tables[0] if self.groups is None else self.groups.stack(tables)
+
+    def warn(self, messages: Sequence[str | None]) -> None:
+        """Give one warning for all the groups that have a message."""
+        found = [index for index, message in enumerate(messages) if message]
+        if not found:
+            return
+        where = "" if self.groups is None else f"For {self.groups.name(found[0])}: "
+        more = f" {len(found):,} groups have this problem." if len(found) > 1 else ""
+        warn(f"{where}{messages[found[0]]}{more}")
