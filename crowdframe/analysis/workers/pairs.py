@@ -1,17 +1,15 @@
 """Pairs of workers who make the same mistakes, such as copies of one model or shared accounts."""
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._messages import warn
-from crowdframe._threads import map_in_order
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.grouped import per_group
+from crowdframe.analysis.workers.pair_tallies import tally_pairs
 from crowdframe.kernels.audit import pairs as kernels
 from crowdframe.kernels.audit.pairs import (
     EITHER,
@@ -23,9 +21,7 @@ from crowdframe.kernels.audit.pairs import (
     SECOND,
     SHARED,
 )
-from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.duplicates import (
-    accuracy_from_agreement,
     first_of_duplicates,
     keep_responses,
     own_response_counts,
@@ -36,7 +32,6 @@ from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
 from crowdframe.tables.results import count_columns, float_columns, ratio
 
 MAX_PAIRS = 1_000_000
-_OVERLAPS_PER_BLOCK = 1 << 19
 _PRIOR_UNSHARED_MISTAKES = 10
 """Added to each pair's mistakes, so that a few shared ones do not give a high suspicion."""
 _COPY_OVERLAP, _COPY_KAPPA = 10, 0.9
@@ -143,9 +138,9 @@ def most_suspicious(
     crowd = keep_responses(crowd, first_of_duplicates(crowd))
     crowd = keep_responses(crowd, own_response_counts(crowd) == 1)
     weights = _vote_weights(crowd) if truth is None else np.empty(0)
-    kept, n_pairs = [np.empty((kernels.N_TALLIES, 0))], 0
+    kept, n_kept, n_pairs = [np.empty((kernels.N_TALLIES, 0))], 0, 0
     floor = -np.inf, 0.0
-    for tallies in _tally(crowd, truth, weights, min_overlap):
+    for tallies in tally_pairs(crowd, truth, weights, min_overlap):
         n_pairs += tallies.shape[1]
         suspicion = _suspicion(tallies)
         # Blocks come in the order of workers, so a pair that only ties with the floor ranks lower.
@@ -153,8 +148,8 @@ def most_suspicious(
             (suspicion == floor[0]) & (tallies[OVERLAP] > floor[1])
         )
         kept.append(tallies[:, candidates])
-        if sum(part.shape[1] for part in kept) > 2 * limit:
-            kept = [_ranked(kept, max(limit, 1))]
+        if (n_kept := n_kept + kept[-1].shape[1]) > 2 * limit:
+            kept, n_kept = [_ranked(kept, max(limit, 1))], limit
             floor = _suspicion(kept[0])[-1], kept[0][OVERLAP, -1]
     return _ranked(kept, limit), n_pairs
 
@@ -169,7 +164,7 @@ def _vote_weights(crowd: Crowd) -> Array:
     busy = keep_responses(crowd, (n_labels >= _COPY_OVERLAP)[crowd.workers])
     no_truth = SparsePosterior(np.zeros_like(crowd.offsets), np.empty(0, np.uint32), np.empty(0))
     with_copies, surplus, max_surplus = totals = np.zeros((3, crowd.n_workers))
-    for tallies in _tally(busy, no_truth, np.empty(0), _COPY_OVERLAP):
+    for tallies in tally_pairs(busy, no_truth, np.empty(0), _COPY_OVERLAP):
         copies = _kappa(tallies) >= _COPY_KAPPA
         beyond_chance = (tallies[[SAME, OVERLAP]] - tallies[kernels.SAME_BY_CHANCE]) * ~copies
         for total, terms in zip(totals, [tallies[OVERLAP] * copies, *beyond_chance], strict=True):
@@ -179,52 +174,6 @@ def _vote_weights(crowd: Crowd) -> Array:
         ratio(surplus, max_surplus) < ratio(surplus.sum(), max_surplus.sum()) / 4
     )
     return ~guesses / (1 + with_copies / np.maximum(n_labels, 1))
-
-
-def _tally(
-    crowd: Crowd, truth: SparsePosterior | None, weights: Array, min_overlap: int
-) -> Iterator[Array]:
-    """Yield the tallies of all pairs, a block of first workers at a time."""
-    if len(crowd.workers) == 0:
-        return
-    responses, examples = np.arange(len(crowd.workers), dtype=np.uint32), crowd.examples()
-    by_worker = group_by_example(crowd.workers, responses, examples, crowd.n_workers)
-    by_example = crowd.offsets, crowd.workers, crowd.labels
-    overlaps = np.bincount(crowd.workers, crowd.offsets[1:][examples] - responses - 1)
-    references = _references(crowd, truth, weights)
-
-    def tally(block: tuple[int, int]) -> Array:
-        own = overlaps[block[0] : block[1]]
-        max_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
-        tallies = np.empty((kernels.N_TALLIES, max_pairs))
-        sizes = crowd.n_classes, min_overlap, int(own.max())
-        return tallies[
-            :, : kernels.tally_pairs(block, by_example, by_worker, *references, *sizes, tallies)
-        ]
-
-    starts = np.flatnonzero(np.diff(np.cumsum(overlaps) // _OVERLAPS_PER_BLOCK, prepend=-1))
-    yield from map_in_order(tally, list(pairwise([*starts.tolist(), len(overlaps)])))
-
-
-def _references(
-    crowd: Crowd, truth: SparsePosterior | None, weights: Array
-) -> tuple[tuple[Array, Array], tuple[Array, Array, Array, float]]:
-    """The ``truth`` and ``vote`` that ``tally_pairs`` takes, one of which is empty."""
-    shape = crowd.n_examples if truth is None else 0, kernels.N_LEADERS
-    leaders, votes = np.full(shape, -1, np.int32), np.zeros(shape)
-    if truth is not None:
-        classes, probability = truth.likeliest()
-        return (classes, np.maximum(1 - probability, 0)), (leaders, votes, np.empty(0), 0.0)
-    weights = weights[crowd.workers]
-    n_classes = max(crowd.n_classes, 2)
-    agreement = kernels.find_leaders(
-        crowd.offsets, crowd.labels, weights, n_classes, leaders, votes
-    )
-    accuracy = np.clip(
-        accuracy_from_agreement(np.array(agreement), n_classes), 1 / n_classes + 0.02, 0.99
-    )
-    log_odds = float(np.log(accuracy / (1 - accuracy) * (n_classes - 1)))
-    return (np.empty(0, np.int32), np.empty(0)), (leaders, votes, weights, log_odds)
 
 
 def _kappa(tallies: Array) -> Array:

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import cohen_kappa_score
 
 import crowdframe as cf
-from crowdframe.analysis.workers import pairs
+from crowdframe.analysis.workers import pair_tallies, pairs
 from tests.strategies import IDS, integer_labels, labels_tables, table
 
 
@@ -107,13 +107,38 @@ def test_experts_and_workers_who_give_one_class_are_not_suspicious():
 def test_a_limit_keeps_the_head_of_the_whole_list(monkeypatch):
     labels = cf.simulate.crowd(300, 40, per_example=4).labels
     whole = cf.worker_pairs(labels)
-    monkeypatch.setattr(pairs, "_OVERLAPS_PER_BLOCK", 50)
+    monkeypatch.setattr(pair_tallies, "_OVERLAPS_PER_BLOCK", 50)
     for limit in (0, 5, 400):
         assert_frame_equal(cf.worker_pairs(labels, limit=limit), whole.head(limit))
     assert_frame_equal(cf.worker_pairs(labels, min_overlap=4), whole.filter(pl.col("overlap") > 3))
     monkeypatch.setattr(pairs, "MAX_PAIRS", 7)
     with pytest.warns(cf.CrowdWarning, match=f"7 most suspicious of {whole.height} pairs"):
         assert_frame_equal(cf.worker_pairs(labels), whole.head(7))
+
+
+@pytest.mark.parametrize("truth", ["vote", "gold", "probabilities"])
+@pytest.mark.parametrize(("n_classes", "per_example"), [(2, 12), (3, 7), (7, 9)])
+def test_lists_tables_and_bit_sets_give_the_same_figures(
+    monkeypatch, n_classes, per_example, truth
+):
+    crowd = cf.simulate.crowd(300, 12, n_classes, per_example=per_example, quality=0.65, spread=0.2)
+    copy = crowd.labels.filter(worker=0).head(100).with_columns(pl.col("worker") - 1)
+    labels = pl.concat(
+        [crowd.labels, copy, table([(50, 1, 0), (50, 2, 1)])], how="vertical_relaxed"
+    )
+    truth = {
+        "vote": None,
+        "gold": crowd.gold.head(200),
+        "probabilities": cf.majority_vote(labels).probabilities,
+    }[truth]
+
+    def found(cells, words):
+        monkeypatch.setattr(pair_tallies, "_CELLS_PER_OVERLAP", cells)
+        monkeypatch.setattr(pair_tallies, "_WORDS_PER_OVERLAP", words)
+        return cf.worker_pairs(labels, truth, min_overlap=2)
+
+    for words in (0, 100):
+        assert_frame_equal(found(100, words), found(0, 0), rel_tol=1e-10, abs_tol=1e-11)
 
 
 def test_many_workers_need_no_matrix():
