@@ -205,7 +205,8 @@ class Audit:
     @cached_property
     def queue(self) -> pl.DataFrame:
         """The rows of the review queue whose label is missing or has low confidence."""
-        queue = queue_of(*self._fit_with_gold, None, self.seed)
+        crowd, fit = self._fit_with_gold
+        queue = queue_of(crowd, fit.consensus, fit.probabilities, None, self.seed)
         return queue.filter(pl.col("confidence").fill_null(0) < CONFIDENT)
 
 

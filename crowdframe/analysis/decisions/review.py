@@ -7,7 +7,8 @@ import polars as pl
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.analysis.grouped import per_group
+from crowdframe.analysis.decisions.published import aligned, published_tables, with_classes_of
+from crowdframe.analysis.grouped import per_group, rows_for
 from crowdframe.inference import Inference, MethodLike, infer_encoded, record_of
 from crowdframe.tables.duplicates import (
     first_of_duplicates,
@@ -15,8 +16,8 @@ from crowdframe.tables.duplicates import (
     own_response_counts,
     workers_per_example,
 )
-from crowdframe.tables.encoding import Crowd, encode
-from crowdframe.tables.ids import dense_codes, positions, stable_keys, take
+from crowdframe.tables.encoding import Crowd, class_codes, encode
+from crowdframe.tables.ids import stable_keys, take
 from crowdframe.tables.posterior import SparsePosterior
 from crowdframe.tables.results import count_columns, float_columns
 from crowdframe.tables.schemas import take_rows
@@ -32,6 +33,8 @@ def review_queue(
     *,
     budget: int | None = None,
     gold: Table | None = None,
+    history: Table | None = None,
+    inference: Inference | Table | None = None,
     method: MethodLike = "auto",
     by: By = None,
     seed: int = 0,
@@ -46,10 +49,15 @@ def review_queue(
         How many examples to list. By default, all. With ``by``, all groups share it.
     gold : table, optional
         Known labels. They inform the method, and their examples are never listed.
+    history : table, optional
+        Confusion counts from earlier batches. They inform the method, as in ``infer``.
+    inference : Inference or table, optional
+        A result to rank: an ``Inference``, a consensus or a probabilities table. Nothing is fitted,
+        so the queue has that result's labels, and ``method`` and ``history`` are not used.
     method : str or function
         How to infer the labels, as in ``infer``.
     by : str or list of str, optional
-        Columns whose groups are fitted separately.
+        Columns whose groups are fitted separately. By default, those of an ``Inference``.
     seed : int
         Decides ties.
 
@@ -69,13 +77,16 @@ def review_queue(
     """
     if budget is not None:
         check_number("budget", budget, 0, whole=True)
-    rank = partial(_queue, budget=budget, method=method, seed=seed)
+    consensus, probabilities = published_tables(inference)
+    if by is None and isinstance(inference, Inference):
+        by = list(inference._by) or None
     queue = per_group(
-        rank,
+        partial(_queue, budget=budget, method=method, seed=seed),
         by,
-        {"labels": labels, "gold": gold},
-        optional="gold",
+        {"labels": labels, "gold": gold, "inference": consensus, "probabilities": probabilities},
+        optional=("gold", "inference", "probabilities"),
         all_columns=record_of(method) is None,
+        history=history if inference is None else None,
     )
     return take_rows(queue, np.argsort(-queue["priority"].to_numpy(), kind="stable")[:budget])
 
@@ -83,35 +94,53 @@ def review_queue(
 def _queue(
     labels: pl.DataFrame,
     gold: pl.DataFrame | None,
+    consensus: pl.DataFrame | None,
+    probabilities: pl.DataFrame | None,
     *,
+    history: Table | None = None,
     budget: int | None,
     method: MethodLike,
     seed: int,
 ) -> pl.DataFrame:
-    if gold is not None:
-        own = positions(gold["example"], dense_codes(labels["example"])[1]) >= 0
-        gold = take_rows(gold, np.flatnonzero(own))
-    crowd = encode(labels, gold)
-    return queue_of(crowd, infer_encoded(crowd, method, seed=seed), budget, seed)
+    crowd = encode(labels, rows_for(gold, labels), history)
+    if consensus is None and probabilities is None:
+        fit = infer_encoded(crowd, method, seed=seed)
+        return queue_of(crowd, fit.consensus, fit.probabilities, budget, seed)
+    return queue_of(crowd, *aligned(crowd, consensus, probabilities, seed), budget, seed)
 
 
-def queue_of(crowd: Crowd, fit: Inference, budget: int | None, seed: int) -> pl.DataFrame:
-    """The review queue of a crowd that has been fitted."""
-    ids, consensus = crowd.example_ids, fit.consensus
+def queue_of(
+    crowd: Crowd,
+    consensus: pl.DataFrame,
+    probabilities: pl.DataFrame | None,
+    budget: int | None,
+    seed: int,
+) -> pl.DataFrame:
+    """The review queue of a fitted crowd. ``consensus`` has a row for each of its example ids."""
+    crowd = with_classes_of(crowd, consensus, probabilities)
+    ids = crowd.example_ids
     answered = consensus if ids.rows is None else take_rows(consensus, ids.rows)
-    chosen, confidence = (
-        positions(answered["label"], crowd.classes),
-        answered["confidence"].to_numpy(),
-    )
-    rival, rival_probability = _runner_up(SparsePosterior.over(crowd, fit.probabilities), chosen)
+    chosen = class_codes(answered["label"], crowd.classes)
+    n_voices = workers_per_example(crowd)
+    confidence = answered["confidence"].to_numpy()
+    if (unstated := np.isnan(confidence)).any():
+        confidence = np.where(unstated, _votes_for(crowd, chosen)[0] / n_voices, confidence)
+    if probabilities is None:
+        posterior = _shared_by_dissenters(crowd, chosen, 1 - confidence)
+    else:
+        posterior = SparsePosterior.over(crowd, probabilities)
+    rival, rival_probability = _runner_up(posterior, chosen)
     if crowd.n_classes == 2:
         rival = 1 - chosen
+        rival_probability = 1 - confidence if probabilities is None else rival_probability
+    rival[chosen < 0] = -1
 
-    n_voices = workers_per_example(crowd)
     votes, rival_votes = _votes_for(crowd, chosen, rival)
     lead = (1 - _VOTE_WEIGHT) * (confidence - rival_probability)
     lead += _VOTE_WEIGHT * (votes - rival_votes) / (n_voices + 1)
+    lead[chosen < 0] = 0
     reasons = {
+        "no label": chosen < 0,
         "one response": n_voices == 1,
         "tie": answered["tied"].to_numpy(),
         "overrules the vote": votes < rival_votes,
@@ -139,6 +168,16 @@ def queue_of(crowd: Crowd, fit: Inference, budget: int | None, seed: int) -> pl.
             take(names, ids.spread(reason, len(reasons))[rows]),
         ]
     )
+
+
+def _shared_by_dissenters(crowd: Crowd, chosen: Array, doubt: Array) -> SparsePosterior:
+    """Divide each example's ``doubt`` among the responses that differ from its ``chosen`` class."""
+    crowd = keep_responses(crowd, first_of_duplicates(crowd))
+    crowd = keep_responses(crowd, crowd.labels != chosen[crowd.examples()])
+    examples = crowd.examples().astype(np.int64)
+    # The floor keeps a runner-up for a label that is stated to be certain.
+    shares = np.maximum(doubt, 1e-300)[examples] / np.diff(crowd.offsets)[examples]
+    return SparsePosterior.of(examples, crowd.labels, shares, crowd.n_examples)
 
 
 def _runner_up(posterior: SparsePosterior, chosen: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdframe._threads import map_in_order
 from crowdframe._typing import Array
+from crowdframe.kernels.audit import dense_pairs
 from crowdframe.kernels.audit import pairs as kernels
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.duplicates import accuracy_from_agreement
@@ -52,7 +53,7 @@ def tally_pairs(
         max_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
         tallies = np.empty((kernels.N_TALLIES, max_pairs + 1))
         if dense:
-            return tallies[:, : kernels.tally_dense(block, *common, ballots, bit_sets, tallies)]
+            return tallies[:, : dense_pairs.tally_dense(block, *common, ballots, bit_sets, tallies)]
         return tallies[:, : kernels.tally_sparse(block, *common, int(own.max()), tallies)]
 
     size = _OVERLAPS_PER_BLOCK * (_DENSE_BLOCK_FACTOR if dense else 1)
@@ -85,7 +86,7 @@ def _ballots(crowd: Crowd, vote: _Vote) -> tuple[Array, Array, Array]:
     representatives, ballot_of = np.empty((2, len(crowd.labels)), np.uint32)
     ballots = np.zeros_like(crowd.offsets), representatives, ballot_of
     weights = vote[2] if len(vote[2]) else np.ones(len(crowd.labels))
-    kernels.list_ballots(crowd.offsets, crowd.labels, weights, ballots)
+    dense_pairs.list_ballots(crowd.offsets, crowd.labels, weights, ballots)
     return ballots
 
 
@@ -109,5 +110,5 @@ def _bit_sets(
     bit_of = np.full(crowd.n_examples, -1)
     bit_of[examples] = np.arange(len(examples)) + np.repeat(padding, sizes)
     bits = np.zeros((crowd.n_workers, crowd.n_classes + 1, word_offsets[-1]), np.uint64)
-    kernels.set_bits((crowd.offsets, crowd.workers, crowd.labels), bit_of, bits)
+    dense_pairs.set_bits((crowd.offsets, crowd.workers, crowd.labels), bit_of, bits)
     return bit_of, word_offsets, bits

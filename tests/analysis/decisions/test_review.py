@@ -1,3 +1,5 @@
+import pickle
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -69,3 +71,72 @@ def test_groups_share_one_budget():
 def test_bad_options_are_named(options):
     with pytest.raises(cf.InputError, match=next(iter(options))):
         cf.review_queue(table([]), **options)
+
+
+def test_with_history_the_queue_has_the_labels_that_history_gives(cases):
+    old, new = (pl.read_csv(cases / f"history.{x}.csv") for x in ("yesterday", "today"))
+    history = cf.confusion(old, cf.aggregate(old))
+    published = cf.aggregate(new, history=history)
+    got = cf.review_queue(new, history=history).sort("example")
+    assert_frame_equal(got[:, :3], published[:, :3])
+    assert got["confidence"].to_list() != cf.aggregate(new)["confidence"].to_list()
+    grouped = cf.review_queue(new.with_columns(day=2), history=history, by="day")
+    assert_frame_equal(grouped.drop("day").sort("example"), got)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_published_result_is_ranked_as_it_is(n_classes):
+    labels = cf.simulate.crowd(200, 8, n_classes, quality=0.7, spread=0.2).labels
+    fit = cf.infer(labels, "zencrowd")
+    expected = cf.review_queue(labels, method="zencrowd")
+    for result in (fit, pickle.loads(pickle.dumps(fit)), fit.probabilities.reverse()):
+        assert_frame_equal(cf.review_queue(labels, inference=result), expected)
+
+    got = cf.review_queue(labels, inference=fit.consensus.reverse().to_pandas())
+    assert_frame_equal(got[:, :3], expected[:, :3], check_row_order=False)
+    assert len(set(got["example"][:40]) & set(expected["example"][:40])) >= 35
+
+
+def test_a_result_keeps_its_groups():
+    parts = [cf.simulate.crowd(30, 4, seed=i).labels.with_columns(part=i) for i in (1, 2)]
+    labels = pl.concat(parts)
+    fit = cf.infer(labels, "zencrowd", by="part")
+    expected = cf.review_queue(labels, method="zencrowd", by="part")
+    assert_frame_equal(cf.review_queue(labels, inference=fit), expected)
+    assert_frame_equal(cf.review_queue(labels, inference=fit.probabilities, by="part"), expected)
+    with pytest.raises(cf.InputError, match="pass by="):
+        cf.review_queue(labels, inference=fit.consensus)
+
+
+def test_a_result_may_have_other_classes_and_examples_than_the_labels():
+    labels = table([(w, e, int(w == e)) for w in range(3) for e in (1, 2, 3, 4)])
+    result = pl.DataFrame({"example": [1, 2, 4, 9], "label": [7, 0, 0, 0]})
+    with pytest.warns(cf.CrowdWarning, match="1 example is in inference but not in labels"):
+        got = cf.review_queue(labels, inference=result).sort("example")
+    assert got.select("label", "confidence", "runner_up", "reason").rows() == [
+        (7, None, 0, "overrules the vote"),
+        (0, None, 1, "workers disagree"),
+        (None, None, None, "no label"),
+        (0, None, None, "settled"),
+    ]
+    assert got["priority"][2] == got["priority"][0] == 1 > got["priority"][1] > got["priority"][3]
+
+    unsure = pl.DataFrame({"example": 1, "label": [0, 7], "probability": [0.6, 0.4]})
+    got = cf.review_queue(labels, inference=unsure).filter(example=1)
+    assert got.select("label", "runner_up", "runner_up_probability").row(0) == (0, 7, 0.4)
+    got = cf.review_queue(labels, method=lambda _: unsure).filter(example=1)
+    assert got["runner_up"].item() == 7
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (pl.DataFrame({"example": [8], "label": [0]}), "share no example"),
+        (pl.DataFrame({"example": [1], "label": [0], "confidence": [80]}), "from 0 to 1"),
+        (pl.DataFrame({"example": [1], "label": [0], "probability": [0.5]}), "sum to 0.5"),
+        ("result.csv", "inference"),
+    ],
+)
+def test_a_bad_result_is_named(result, message):
+    with pytest.raises(cf.InputError, match=message):
+        cf.review_queue(table([(1, 1, 0)]), inference=result)
