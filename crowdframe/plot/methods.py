@@ -11,7 +11,7 @@ from crowdframe.inference import Inference, MethodsLike
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
 
-_LOWER_IS_BETTER = ("log_loss", "ece", "seconds")
+_LOWER_IS_BETTER = ("log_loss", "ece", "brier", "seconds")
 _MAX_FREQUENCIES = 100
 _AT_RANDOM = "Responses are sampled at random."
 
@@ -25,7 +25,7 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
     scores : Table
         The result of ``cf.compare``, for one group.
     score : str, default "accuracy"
-        The column to draw. Lower is better for ``log_loss``, ``ece`` and ``seconds``.
+        The column to draw. Lower is better for ``log_loss``, ``ece``, ``brier`` and ``seconds``.
 
     Returns
     -------

@@ -110,11 +110,10 @@ def _compare(
                 warn(f"{method} was left out. {error}")
             else:
                 scores = score(fit.consensus, gold, fit.probabilities, positive=positive)
-                rows.append(
-                    pl.DataFrame(
-                        [pl.Series("method", [name]), *scores, *float_columns(seconds=seconds)]
-                    )
-                )
+                row = [pl.Series("method", [name]), *scores]
+                # Programs may rely on the place of seconds, so newer scores follow it.
+                row.insert(scores.columns.index("ece") + 2, *float_columns(seconds=seconds))
+                rows.append(pl.DataFrame(row))
             advance()
     return pl.concat(rows)
 

@@ -102,6 +102,7 @@ def evaluate(
           multiclass version. Both rank by ``probabilities`` if given, or else by the labels.
         - ``log_loss``: needs ``probabilities``.
         - ``ece``: expected calibration error. Needs a ``confidence`` column or ``probabilities``.
+        - ``brier``: the squared error of ``probabilities``, summed over the classes, from 0 to 2.
 
     Examples
     --------
@@ -174,11 +175,12 @@ def score(
     n_scored, n_classes = len(scored.true), len(scored.classes)
     if probabilities is None:
         ranking = np.arange(n_scored), scored.chosen, np.ones(n_scored)
-        loss, confidence = np.nan, scored.confidence
+        loss, brier, confidence = np.nan, np.nan, scored.confidence
     else:
-        soft = _probabilities(probabilities, scored)
+        soft, squares = _probabilities(probabilities, scored)
         ranking = soft.examples(), soft.classes, soft.probabilities
-        loss = log_loss(soft.probability_of(scored.true))
+        on_truth = soft.probability_of(scored.true)
+        loss, brier = log_loss(on_truth), float(ratio(squares + (1 - 2 * on_truth).sum(), n_scored))
         given = scored.confidence
         confidence = soft.probability_of(scored.chosen) if given is None else given
     aucs = class_aucs(scored.true, *ranking, n_classes)
@@ -208,6 +210,7 @@ def score(
             m_auc=m_auc,
             log_loss=loss,
             ece=ece,
+            brier=brier,
         )
     )
 
@@ -241,7 +244,8 @@ def _positive(scored: Scored, positive: object) -> int:
     return positive_code(classes, scored.tallies()[0])
 
 
-def _probabilities(table: pl.DataFrame, scored: Scored) -> SparsePosterior:
+def _probabilities(table: pl.DataFrame, scored: Scored) -> tuple[SparsePosterior, float]:
+    """The probabilities of the scored classes, and the sum of squares over all classes."""
     frame = probabilities_table(table)
     examples = positions(frame["example"], scored.examples)
     listed = np.bincount(examples[examples >= 0], minlength=len(scored.examples))
@@ -251,10 +255,11 @@ def _probabilities(table: pl.DataFrame, scored: Scored) -> SparsePosterior:
             "consensus labels. Pass the consensus and the probabilities of one fit."
         )
     classes = positions(frame["label"], scored.classes)
+    values = frame["probability"].to_numpy()
+    other_squares = (values[(examples >= 0) & (classes < 0)] ** 2).sum()
     examples[classes < 0] = -1
-    return SparsePosterior.of(
-        examples, classes, frame["probability"].to_numpy(), len(scored.examples)
-    )
+    soft = SparsePosterior.of(examples, classes, values, len(scored.examples))
+    return soft, float(other_squares + (soft.probabilities**2).sum())
 
 
 def _confidence(column: pl.Series) -> Array | None:

@@ -127,7 +127,7 @@ def test_gold_without_an_inferred_label_is_missing_and_unknown_gold_is_not():
 def test_empty_tables_give_null_scores():
     empty = labelled([1]).clear()
     assert evaluate(empty, empty, probabilities=long(np.eye(1)).clear()).rows() == [
-        (0, 0, *[None] * 9)
+        (0, 0, *[None] * 10)
     ]
     assert row(empty, labelled([1, 0]))["n_missing"] == 2
     assert evaluate_classes(empty, empty).shape == (0, 9)
@@ -207,3 +207,14 @@ def test_a_group_without_gold_is_unscored_and_gold_without_a_group_is_reported()
     with pytest.warns(CrowdWarning, match="1 rows of gold"):
         got = evaluate(consensus, labelled([0, 1], question=["a", "c"]), by="question")
     assert got.select("question", "n_scored").rows() == [("a", 1), ("b", 0)]
+
+
+def test_the_brier_score_counts_classes_that_neither_table_of_labels_has():
+    gold = pl.DataFrame({"example": [1, 2], "label": ["a", "b"]})
+    probabilities = pl.DataFrame(
+        {"example": [1, 1, 2, 3], "label": list("acaa"), "probability": [0.6, 0.4, 1, 1]}
+    )
+    consensus = gold.with_columns(label=pl.lit("a"))
+    found = evaluate(consensus, gold, probabilities=probabilities)["brier"].item()
+    assert found == pytest.approx((0.4**2 + 0.4**2 + 2) / 2)
+    assert evaluate(consensus, gold)["brier"].item() is None

@@ -1,0 +1,81 @@
+"""Whether the gold examples look like a random sample of all examples.
+
+Gold often is not one: screening questions are easy, balanced by class or all of one class, and
+reviewed examples are the least sure or the wrong ones. The test compares the gold examples with all
+examples, by a posterior that did not see the gold.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdframe._typing import Array
+from crowdframe.inference.engine.posterior import Posterior
+from crowdframe.tables.posterior import SparsePosterior
+
+_SIGNIFICANCE = 0.005
+_NEGLIGIBLE = 0.1
+"""In standard deviations. With much gold, even a harmless difference would be significant."""
+CORRECTIONS = "the crowd is wrong on most of it, as on examples that were picked to be corrected"
+
+
+class GoldSummary(NamedTuple):
+    """Sums that add up over blocks. The arrays have one entry per class, then the confidence."""
+
+    n_examples: int
+    sums: Array
+    squares: Array
+    gold_sums: Array
+    gold_counts: Array
+    """The number of gold examples of each class."""
+    n_right: int
+
+
+def summarize_gold(posterior: Posterior, gold: Array, n_classes: int) -> GoldSummary:
+    """Summarise a posterior that did not see ``gold``: a class code per example, or -1."""
+    known = gold >= 0
+    if isinstance(posterior, SparsePosterior):
+        values, in_sample = posterior.probabilities, known[posterior.examples()]
+        terms = values, values**2, values * in_sample
+        by_class = [np.bincount(posterior.classes, term, n_classes) for term in terms]
+        confidence = posterior.likeliest()[1]
+        on_gold = posterior.probability_of(gold)[known]
+    else:
+        by_class = [part.sum(axis=0) for part in (posterior, posterior**2, posterior[known])]
+        confidence, on_gold = posterior.max(axis=1), posterior[known, gold[known]]
+    overall = confidence.sum(), (confidence**2).sum(), confidence[known].sum()
+    sums, squares, gold_sums = map(np.append, by_class, overall)
+    n_right = int((on_gold >= confidence[known] - 1e-9).sum())
+    counts = np.bincount(gold[known], minlength=n_classes)
+    return GoldSummary(len(gold), sums, squares, gold_sums, counts, n_right)
+
+
+def nonrandom_reason(summary: GoldSummary) -> str | None:
+    """Say why the gold does not look like a random sample, or None if it does."""
+    from scipy.special import chdtrc  # Slow to import, and only needed with gold.
+
+    counts = summary.gold_counts
+    n, n_classes = int(counts.sum()), len(counts)
+    if n < 2 or n_classes < 2 or n == summary.n_examples:
+        return None
+    means = summary.sums / summary.n_examples
+    variances = np.maximum(summary.squares / summary.n_examples - means**2, 0) + 1e-9
+    gaps = summary.gold_sums / n - means
+    noise = variances * (1 - n / summary.n_examples) / n
+    noise[:-1] += 1 / n**2  # One example of a rare class must not be significant alone.
+    scores = np.where(gaps**2 > _NEGLIGIBLE**2 * variances, gaps**2 / noise, 0)
+
+    if counts.max() == n and means[counts.argmax()] ** n < 0.5:
+        return "all of it has the same class"
+    if chdtrc(1, scores[-1]) < _SIGNIFICANCE:
+        return f"the crowd is {'more' if gaps[-1] > 0 else 'less'} sure of it than of the rest"
+    if chdtrc(n_classes - 1, scores[:-1].sum() * (1 - 1 / n_classes)) < _SIGNIFICANCE:
+        return "the crowd gives it other classes than the rest"
+    used = counts > 0
+    is_even = np.ptp(counts[used]) <= 1 and counts[used].min() >= 3
+    if is_even and np.abs(means[:-1][used] * used.sum() - 1).max() > 0.2:
+        return "it has equally many examples of each class, unlike the rest"
+    chance = 1 / n_classes
+    if summary.n_right <= max(n * chance - 2 * np.sqrt(n * chance * (1 - chance)), n / 20):
+        return CORRECTIONS
+    return None
