@@ -13,7 +13,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from crowdframe import simulate
-from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.agreement.api import agreement
+from crowdframe.analysis.agreement.examples import example_agreement
 from crowdframe.analysis.decisions.acceptance import accept
 from crowdframe.analysis.decisions.replacement import replacement_test
 from crowdframe.analysis.decisions.review import review_queue
@@ -92,6 +93,7 @@ __all__ = [
     "drop_repeats",
     "evaluate",
     "evaluate_classes",
+    "example_agreement",
     "folds",
     "from_wide",
     "infer",

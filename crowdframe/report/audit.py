@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from crowdframe.analysis.agreement.alpha import agreement
+from crowdframe.analysis.agreement.api import agreement
 from crowdframe.analysis.coverage import infer_every_example
 from crowdframe.analysis.decisions.review import queue_of
 from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes

@@ -53,7 +53,7 @@ def scale_of(order: Order, classes: pl.Series, what: str = "order=True") -> Scal
     """
     if order is not None and not isinstance(order, bool):
         listed = _listed(order)
-        places = positions(classes, listed)
+        places = _places_in(listed, classes)
         if (places < 0).any():
             lacking = listing(classes.filter(places < 0))
             raise InputError(f"order lacks the class {lacking}. Add it.")
@@ -72,9 +72,20 @@ def scale_of(order: Order, classes: pl.Series, what: str = "order=True") -> Scal
 
 def as_numbers(classes: pl.Series) -> Array | None:
     """Read classes as floats, or give None unless all are finite numbers."""
-    plain = classes if classes.dtype.is_numeric() else classes.cast(pl.String)
-    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+    numbers = _floats(classes)
     return numbers if np.isfinite(numbers).all() else None
+
+
+def _places_in(listed: pl.Series, classes: pl.Series) -> Array:
+    if not (listed.dtype.is_float() or classes.dtype.is_float()):
+        return positions(classes, listed)
+    place_of = {number: place for place, number in enumerate(_floats(listed))}
+    return np.array([place_of.get(number, -1) for number in _floats(classes)], np.int64)
+
+
+def _floats(names: pl.Series) -> Array:
+    plain = names if names.dtype.is_numeric() else names.cast(pl.String)
+    return plain.cast(pl.Float64, strict=False).to_numpy()
 
 
 def _points(names: pl.Series) -> Array:
@@ -88,7 +99,8 @@ def _listed(order: Sequence[object]) -> pl.Series:
             f"order must list the classes from lowest to highest, or be True, not {order!r}."
         )
     names = [name.item() if isinstance(name, np.generic) else name for name in order]
-    listed = as_ids(pl.Series("order", names, strict=False), "the call")
+    listed = pl.Series("order", names, strict=False)
+    listed = listed.fill_nan(None) if listed.dtype.is_float() else as_ids(listed, "the call")
     if listed.has_nulls() or len(set(listed)) < len(listed):
         raise InputError(f"order must name each class once, not {listing(listed)}.")
     return listed

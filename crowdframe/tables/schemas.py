@@ -62,6 +62,14 @@ def labels_table(table: Table, others: Sequence[str] = ()) -> pl.DataFrame:
     return _checked(table, found, "labels", others)
 
 
+def unchecked_labels(table: Table, others: Sequence[str] = ()) -> pl.DataFrame:
+    """As ``labels_table``, leaving the labels as they are: they may be floats or lists."""
+    names = [name for name in column_names(table, "labels") if name not in others]
+    found = find_columns(names, LABELS_SYNONYMS, "labels", advice=_NAME_THE_COLUMN)
+    label, *rest = to_frame(table, "labels", [found.pop("label"), *others])
+    return pl.DataFrame([*_checked(table, found, "labels", []), label.alias("label"), *rest])
+
+
 def gold_table(table: Table, what: str = "gold", others: Sequence[str] = ()) -> pl.DataFrame:
     """Check gold or a consensus: one row per example, with ``example, label`` and ``others``.
 

@@ -1,3 +1,4 @@
+import tracemalloc
 import warnings
 
 import krippendorff
@@ -10,20 +11,12 @@ from polars.testing import assert_frame_equal
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 import crowdframe as cf
+from crowdframe.analysis.agreement.ratings import rating_agreement
+from tests.analysis.agreement.oracles import grids, long
 from tests.strategies import integer_labels, retyped, table
 
 LEVELS = ["nominal", "ordinal", "interval"]
-
-
-def grids(values):
-    """Draw workers × examples matrices."""
-    return st.integers(1, 8).flatmap(
-        lambda n: st.lists(st.lists(values, min_size=n, max_size=n), min_size=2, max_size=5)
-    )
-
-
-def long(grid):
-    return table([(w, e, x) for w, row in enumerate(grid) for e, x in enumerate(row)])
+pytestmark = pytest.mark.filterwarnings("ignore:In .* cases, a worker gave")
 
 
 def defined(compute):
@@ -61,7 +54,7 @@ def test_a_class_is_measured_against_the_rest(grid):
     assert got["label"].to_list() == labels["label"].drop_nulls().unique().sort().to_list()
     for row in got.iter_slices(1):
         alone = cf.agreement(labels.with_columns(pl.col("label") == row["label"].item()))
-        names = ["alpha", "fleiss_kappa"]
+        names = pl.exclude("label", "observed", "n_examples")
         assert_frame_equal(row.select(names), alone.select(names))
 
 
@@ -111,9 +104,14 @@ def test_blank_labels_are_no_disagreement(cases):
 @pytest.mark.parametrize("level", LEVELS)
 def test_what_is_undefined_is_null(level):
     for labels in (table([]), long([[0, 1]])):
-        assert cf.agreement(labels, level=level).rows() == [(*[None] * 5, 0)]
-    assert cf.agreement(long([[1, 1], [1, 1]]), level=level).rows() == [(1, *[None] * 4, 2)]
-    assert cf.agreement(table([]), per_class=True).shape == (0, 7)
+        row = cf.agreement(labels, level=level).row(0)
+        assert (row[:6], set(row[6:])) == ((*[None] * 5, 0), {None})
+    same = cf.agreement(long([[1, 1], [1, 1]]), level=level)
+    assert same.row(0)[:6] == (1, *[None] * 4, 2)
+    assert same.select("gwet_ac1", "brennan_prediger").row(0) == (1, 1)
+    per_class = cf.agreement(table([]), per_class=True)
+    assert per_class.is_empty()
+    assert per_class.drop("label").schema == cf.agreement(table([])).schema
 
 
 @pytest.mark.parametrize("n_examples", [150, 3000])
@@ -130,7 +128,10 @@ def test_the_interval_is_as_wide_as_alpha_varies(n_examples):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"level": "ratio"}, "level must be"),
+        ({"level": "circular"}, "level must be"),
+        ({"level": "ratio"}, "needs labels that are numbers"),
+        ({"weights": "linear"}, "no effect"),
+        ({"level": "ordinal", "weights": "cubic"}, "weights must be"),
         ({"level": "ordinal"}, "needs the order"),
         ({"level": "ordinal", "order": ["low", "high"]}, "lacks the class 'mid'"),
         ({"level": "ordinal", "order": ["low", "low"]}, "each class once"),
@@ -142,3 +143,83 @@ def test_the_interval_is_as_wide_as_alpha_varies(n_examples):
 def test_bad_options_are_named(cases, options, message):
     with pytest.raises(cf.InputError, match=message):
         cf.agreement(pl.read_csv(cases / "ordinal.csv"), **options)
+
+
+@given(
+    grids(st.sampled_from([None, 0, 1e-3, 0.5, 0.75, 2.25, 900.5])),
+    st.sampled_from(["ordinal", "interval", "ratio"]),
+)
+def test_alpha_on_floats_equals_the_krippendorff_packages(grid, level):
+    matrix, labels = np.array(grid, float), long(grid, pl.Float64)
+    got = cf.agreement(labels, level=level)
+    expected = defined(lambda: krippendorff.alpha(matrix, level_of_measurement=level))
+    assert got["alpha"].item() == expected
+    ratings = rating_agreement(labels, level)
+    assert_frame_equal(ratings, got.select(ratings.columns))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.String, pl.Decimal(4, 2)])
+def test_the_decimal_case(cases, dtype):
+    labels = pl.read_csv(cases / "decimal_scores.csv", infer_schema=False).cast({"label": dtype})
+    got = cf.agreement(labels.rename({"label": "rating"}), level="interval")
+    assert got["alpha"].item() == pytest.approx(0.976095, abs=1e-6)
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e12)])
+def test_the_unit_and_the_origin_change_nothing(factor, shift):
+    labels = long(np.random.default_rng(0).integers(0, 9, (3, 12)) / 4, pl.Float64)
+    moved = labels.with_columns(pl.col("label") * factor + shift)
+    assert_frame_equal(*(cf.agreement(t, level="interval") for t in (labels, moved)))
+
+
+@pytest.mark.parametrize("level", ["interval", "ratio"])
+def test_the_interval_on_floats_is_as_wide_as_alpha_varies(level):
+    rng = np.random.default_rng(0)
+    draws = (np.exp((rng.normal(size=80) + rng.normal(size=(3, 80))) / 4) for _ in range(40))
+    rows = pl.concat(rating_agreement(long(grid, pl.Float64), level) for grid in draws)
+    width = (rows["alpha_high"] - rows["alpha_low"]).mean()
+    assert width == pytest.approx(3.92 * rows["alpha"].std(), rel=0.25)
+
+
+@pytest.mark.parametrize("level", ["ordinal", "ratio"])
+def test_memory_follows_the_responses(level):
+    rng, n = np.random.default_rng(0), 30_000
+    labels = pl.DataFrame(
+        {"worker": rng.integers(0, n // 5, n), "example": np.arange(n) // 3, "label": rng.random(n)}
+    )
+    cf.agreement(labels.head(30), level=level)
+    tracemalloc.start()
+    cf.agreement(labels, level=level, weights="linear")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6
+
+
+@pytest.mark.parametrize(
+    ("values", "level", "message"),
+    [
+        ([1.0, 0.5], "nominal", "0.5 in row 1 .*level='interval'"),
+        ([1.0, float("inf")], "interval", "inf in row 1"),
+        ([1, -2], "ratio", "0 or more, but one is -2"),
+        ([["a"], []], "nominal", "cf.tags.agreement"),
+    ],
+)
+def test_labels_that_do_not_fit_the_level_are_named(values, level, message):
+    labels = pl.DataFrame({"worker": [1, 2], "example": 1, "label": values})
+    with pytest.raises(cf.InputError, match=message):
+        cf.agreement(labels, level=level)
+
+
+def test_tags_taken_as_classes_give_one_warning():
+    labels = table([(worker, 1, tag) for worker in (1, 2) for tag in (0, 1)])
+    both = pl.concat(labels.with_columns(q=q) for q in (0, 1))
+    with pytest.warns(cf.CrowdWarning, match="In 4 of 4 cases.*cf.tags.agreement") as caught:
+        cf.agreement(both, by="q")
+    assert len(caught) == 1
+
+
+def test_each_group_of_floats_is_measured_alone():
+    parts = [long(np.random.default_rng(q).random((3, 6)), pl.Float64) for q in (0, 1)]
+    both = pl.concat(part.with_columns(q=q) for q, part in enumerate(parts))
+    expected = pl.concat(cf.agreement(part, level="ratio") for part in parts)
+    assert_frame_equal(cf.agreement(both, level="ratio", by="q").drop("q"), expected)
