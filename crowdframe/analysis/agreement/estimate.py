@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 def estimate_columns(**estimates: Estimate) -> list[pl.Series]:
     """Make the columns ``NAME, NAME_low, NAME_high`` of each estimate."""
-    columns = {}
+    columns: dict[str, ArrayLike] = {}
     for name, (value, low, high) in estimates.items():
         columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return float_columns(**columns)
