@@ -16,6 +16,7 @@ from crowdframe import simulate
 from crowdframe.analysis.agreement.api import agreement
 from crowdframe.analysis.agreement.examples import example_agreement
 from crowdframe.analysis.decisions.acceptance import accept
+from crowdframe.analysis.decisions.history import update_history
 from crowdframe.analysis.decisions.replacement import replacement_test
 from crowdframe.analysis.decisions.review import review_queue
 from crowdframe.analysis.decisions.shares import prevalence
@@ -112,6 +113,7 @@ __all__ = [
     "split",
     "summarize",
     "to_wide",
+    "update_history",
     "worker_pairs",
     "worker_quality",
     "write_arff",

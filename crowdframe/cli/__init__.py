@@ -25,6 +25,9 @@ COMMANDS = {
     "evaluate": "score a consensus against gold",
     "compare": "score every method against gold",
     "workers": "list the workers with their accuracy and spam score",
+    "prevalence": "estimate each class's share, with an interval",
+    "accept": "mark the labels that can be used unchecked",
+    "replacement-test": "test whether a model can replace the reference workers",
     "clean": "fix the inferred labels with the examples' features",
     "simulate": "make a simulated crowd",
     "convert": "rewrite labels in another format",
@@ -45,7 +48,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if name in argv[:1]:  # Import only the chosen command, to start quickly.
-            module = importlib.import_module(f"crowdframe.cli.commands.{name}")
+            module = importlib.import_module(f"crowdframe.cli.commands.{name.replace('-', '_')}")
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(run=module.run)

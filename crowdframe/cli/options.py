@@ -84,11 +84,16 @@ def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
 
 
+def listed(values: list[str]) -> list[str]:
+    """The names of an option that is either repeated, or given once with commas."""
+    return [name.strip() for name in values[0].split(",")] if len(values) == 1 else values
+
+
 def labels_from(args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
     """Read the labels that the arguments name."""
-    options = given(args, "question", "workers", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
-    if len(options.get("workers", ())) == 1:
-        options["workers"] = [name.strip() for name in args.workers[0].split(",")]
+    options = given(args, "kind", "question", "workers", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
+    if "workers" in options:
+        options["workers"] = listed(args.workers)
     return read_labels(args.file, by=by or None, **options)
 
 

@@ -1,35 +1,39 @@
 """Infer each example's true label, with a confidence, from several noisy labels."""
 
 import argparse
+import sys
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from crowdframe._messages import listing
+from crowdframe.analysis.decisions.history import faded, with_batch
+from crowdframe.analysis.workers.confusions import confusion
+from crowdframe.cli.fitting import add_fit_arguments, fit_options
 from crowdframe.cli.options import (
     VALUE_OPTIONS,
     TableOutput,
+    UpdatedTable,
     add_labels_arguments,
     add_output_arguments,
     given,
-    gold_from,
     labels_from,
     table_from,
     write_output,
 )
-from crowdframe.cli.printing import add_by_argument
 from crowdframe.errors import InputError
-from crowdframe.inference import METHODS, infer
+from crowdframe.inference import infer
+from crowdframe.inference.api import check_history
 from crowdframe.io import write_table
+from crowdframe.io.files.paths import as_path
 
-_METHOD_OPTIONS = ("max_iter", "tol", "positive", "smoothing", "progress", "seed")
+_METHOD_OPTIONS = ("max_iter", "tol", "positive", "smoothing", "progress")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", default="auto", help=f"one of {', '.join(METHODS)} (default: auto)")
-    add("--gold", metavar="FILE", help="known labels, which are kept and help to rate the workers")
-    add("--history", metavar="FILE", help="the workers' confusion table from earlier work")
-    add_by_argument(parser)
+    add_fit_arguments(parser, "known labels, which are kept and help to rate the workers")
     add_output_arguments(parser)
     add(
         "--save-probabilities",
@@ -43,9 +47,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=TableOutput,
         help="also write this batch's confusion table",
     )
+    add(
+        "--update-history",
+        metavar="FILE",
+        type=UpdatedTable,
+        help="use this history if it exists, and then add this batch to it",
+    )
+    add("--fade", type=float, help="multiply its old counts by this first (default: 1)")
 
     add = parser.add_argument_group("options of the method").add_argument
-    add("--seed", type=int, help="seed for ties and random starts (default: 0)")
     add("--max-iter", type=int, metavar="N", help="the maximum number of iterations")
     add("--tol", type=float, help="stop when no probability changes by more than this")
     add("--smoothing", type=float, help="pseudo-counts, for Dawid-Skene and ZenCrowd")
@@ -61,11 +71,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options: dict[str, Any] = given(args, *_METHOD_OPTIONS)
-    if args.gold is not None:
-        options["gold"] = gold_from(args.gold, args, args.by)
-    for name, path in given(args, "history", "costs").items():
-        options[name] = table_from(path, args)
+    options = fit_options(args) | given(args, *_METHOD_OPTIONS)
+    if args.costs is not None:
+        options["costs"] = table_from(args.costs, args)
+    if args.fade is not None and args.update_history is None:
+        raise InputError("--fade is for --update-history. Add that, or leave it out.")
     if args.scheduler is not None:
         _run_on_cluster(args, options)
         return
@@ -73,15 +83,31 @@ def run(args: argparse.Namespace) -> None:
     if args.partitions is not None:
         raise InputError("--partitions is for a cluster. Add --scheduler, or leave it out.")
     labels = labels_from(args, args.by)
-    fit = infer(labels, args.method, by=args.by, **options)
+    old = _history_to_update(args, options) if args.update_history else None
+    fit = infer(labels, **options)
     save = partial(write_table, escape_formulas=args.escape_formulas)
     if args.save_probabilities:
         save(fit.probabilities, args.save_probabilities)
     if args.save_history:
-        from crowdframe.analysis.workers.confusions import confusion
-
         save(confusion(labels, fit.probabilities, by=args.by), args.save_history)
     write_output(fit.consensus, args)
+    if args.update_history:
+        # Last, so that a failed run can be repeated without counting its batch twice.
+        sys.stdout.flush()
+        write_table(with_batch(old, labels, fit), args.update_history)
+
+
+def _history_to_update(args: argparse.Namespace, options: dict[str, Any]) -> pl.DataFrame | None:
+    """Put the history into ``options``, if its file exists, and return it faded."""
+    if args.history is not None:
+        raise InputError("--update-history also reads its file. Leave out --history.")
+    if args.update_history == "-":
+        raise InputError("--update-history needs a file, not standard input.")
+    check_history(args.method, args.update_history)
+    if as_path(args.update_history).exists():
+        options["history"] = table_from(args.update_history, args)
+    fade = 1.0 if args.fade is None else args.fade
+    return faded(options.get("history"), fade, list(dict.fromkeys(args.by or ())))
 
 
 def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:
@@ -90,13 +116,13 @@ def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:
     if args.output is None:
         raise InputError("With --scheduler, name a folder for the consensus with -o.")
     layout = "format", "question", "workers", "workflow", "sheet", "header"
-    local_only = "by", "save_history", *layout, *VALUE_OPTIONS
+    local_only = "by", "save_history", "update_history", "allow_unmatched", *layout, *VALUE_OPTIONS
     if unusable := [f"--{name.replace('_', '-')}" for name in local_only if getattr(args, name)]:
         raise InputError(f"{listing(unusable)} cannot be used with --scheduler.")
+    del options["allow_unmatched"]
     aggregate_to(
         args.file,
         args.output,
-        method=args.method,
         client=None if args.scheduler == "local" else args.scheduler,
         probabilities=args.save_probabilities,
         **given(args, "worker", "example", "label", "partitions"),

@@ -1,0 +1,24 @@
+"""Infer the labels, and mark those that can be used unchecked at a wanted accuracy."""
+
+import argparse
+
+from crowdframe.analysis.decisions.acceptance import accept
+from crowdframe.cli import options as files
+from crowdframe.cli.fitting import add_fit_arguments, fit_options
+from crowdframe.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    files.add_labels_arguments(parser)
+    add_fit_arguments(parser, "the true labels of a random sample (required)")
+    add = parser.add_argument
+    add("--accuracy", type=float, help="the accepted labels' wanted accuracy (default: 0.95)")
+    add("--level", type=float, help="the probability that they reach it (default: 0.9)")
+    files.add_output_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.gold is None:
+        raise InputError("accept needs --gold: the true labels of a random sample of the examples.")
+    options = fit_options(args) | files.given(args, "accuracy", "level")
+    files.write_output(accept(files.labels_from(args, args.by), **options), args)

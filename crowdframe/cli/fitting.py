@@ -1,0 +1,40 @@
+"""The arguments of the commands that infer labels."""
+
+import argparse
+from typing import Any
+
+from crowdframe.cli.options import given, gold_from, table_from
+from crowdframe.cli.printing import add_by_argument
+from crowdframe.inference import METHODS
+
+
+def add_fit_arguments(parser: argparse.ArgumentParser, gold_help: str) -> None:
+    """Add --method and --gold, and the arguments of ``add_batch_arguments``."""
+    names = ", ".join(METHODS)
+    parser.add_argument("--method", default="auto", help=f"one of {names} (default: auto)")
+    parser.add_argument("--gold", metavar="FILE", help=gold_help)
+    add_batch_arguments(parser)
+
+
+def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add --history, --allow-unmatched, --by and --seed."""
+    add = parser.add_argument
+    add("--history", metavar="FILE", help="the workers' confusion table from earlier work")
+    add(
+        "--allow-unmatched",
+        action="store_true",
+        help="warn, instead of stopping, if the gold has none of the examples or the history has "
+        "none of the workers",
+    )
+    add_by_argument(parser)
+    add("--seed", type=int, help="seed for ties and random starts (default: 0)")
+
+
+def fit_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Read the gold and the history, and return them with the other arguments added above."""
+    options = given(args, "method", "by", "seed", "allow_unmatched")
+    if args.gold is not None:
+        options["gold"] = gold_from(args.gold, args, args.by)
+    if args.history is not None:
+        options["history"] = table_from(args.history, args)
+    return options
