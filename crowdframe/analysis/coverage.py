@@ -1,11 +1,15 @@
-"""Inference for callers that need a probability for every answered example."""
+"""Making a crowd and a result cover the same examples and classes."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+import polars as pl
 
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference, MethodLike, infer_encoded
-from crowdframe.tables.encoding import Crowd
+from crowdframe.tables.encoding import Crowd, all_classes
 from crowdframe.tables.ids import positions
 
 
@@ -19,3 +23,18 @@ def infer_every_example(crowd: Crowd, method: MethodLike, **options: Any) -> Inf
         if len(new := classes.filter(positions(classes, crowd.classes) < 0).sort()):
             raise InputError(f"{fit.method} must use the workers' classes, not {listing(new)}.")
     return fit
+
+
+def with_classes_of(crowd: Crowd, *tables: pl.DataFrame | None, what: str) -> Crowd:
+    """Add to the crowd's classes those that only the ``label`` columns of ``tables`` have."""
+    classes = crowd.classes
+    for table in tables:
+        if table is not None:
+            classes = all_classes(classes, table.select("label").drop_nulls(), None, what)
+    if len(classes) == crowd.n_classes:
+        return crowd
+    codes, past = np.append(positions(crowd.classes, classes), -1), crowd.history
+    if past is not None:
+        past = replace(past, true_labels=codes[past.true_labels], labels=codes[past.labels])
+    labels, gold = codes[crowd.labels].astype(np.uint32), codes[crowd.all_gold].astype(np.int32)
+    return replace(crowd, labels=labels, classes=classes, all_gold=gold, history=past)

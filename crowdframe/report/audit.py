@@ -168,7 +168,7 @@ class Audit:
     @cached_property
     def _quality(self) -> pl.DataFrame:
         crowd, fit = self._fit_with_gold
-        return quality_by_peers(crowd, fit.probabilities)
+        return quality_by_peers(crowd, fit)
 
     @cached_property
     def typical_accuracy(self) -> float | None:

@@ -1,14 +1,12 @@
 """Matching a result that the user already has to the responses that it came from."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from crowdframe._messages import counted, listing, warn
 from crowdframe._typing import Table
 from crowdframe.inference import Inference, infer_encoded
-from crowdframe.tables.encoding import Crowd, all_classes
+from crowdframe.tables.encoding import Crowd
 from crowdframe.tables.frames import column_names
 from crowdframe.tables.ids import dense_codes, positions
 from crowdframe.tables.schemas import gold_table, numbers_column, probabilities_table, take_rows
@@ -43,8 +41,8 @@ def aligned(
 
     if consensus is None:
 
-        def inference(_: pl.DataFrame) -> pl.DataFrame:
-            return given
+        def inference(_: pl.DataFrame, table: pl.DataFrame = given) -> pl.DataFrame:
+            return table
 
         return infer_encoded(crowd, inference, seed=seed).consensus, probabilities
 
@@ -57,21 +55,3 @@ def aligned(
     given = given.with_columns(confidence=stated.cast(pl.Float64), tied=tied)
     rows = take_rows(given, positions(ids, given["example"]))
     return rows.with_columns(ids, pl.col("tied").fill_null(False)), probabilities
-
-
-def with_classes_of(crowd: Crowd, *tables: pl.DataFrame | None) -> Crowd:
-    """Add to the crowd's classes those that only the ``label`` columns of ``tables`` have."""
-    classes = crowd.classes
-    for table in tables:
-        if table is not None:
-            classes = all_classes(classes, table.select("label").drop_nulls(), None, "inference")
-    if len(classes) == crowd.n_classes:
-        return crowd
-    codes = np.append(positions(crowd.classes, classes), -1)
-    return replace(
-        crowd,
-        labels=codes[crowd.labels].astype(np.uint32),
-        classes=classes,
-        all_gold=codes[crowd.all_gold].astype(np.int32),
-        history=None,
-    )

@@ -7,9 +7,11 @@ import polars as pl
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.analysis.decisions.published import aligned, published_tables, with_classes_of
+from crowdframe.analysis.coverage import with_classes_of
+from crowdframe.analysis.decisions.published import aligned, published_tables
 from crowdframe.analysis.grouped import per_group, rows_for
 from crowdframe.inference import Inference, MethodLike, infer_encoded, record_of
+from crowdframe.inference.engine.group_tables import without_unmatched
 from crowdframe.tables.duplicates import (
     first_of_duplicates,
     keep_responses,
@@ -38,6 +40,7 @@ def review_queue(
     method: MethodLike = "auto",
     by: By = None,
     seed: int = 0,
+    allow_unmatched: bool = False,
 ) -> pl.DataFrame:
     """List the examples where another label is most likely to matter.
 
@@ -60,6 +63,8 @@ def review_queue(
         Columns whose groups are fitted separately. By default, those of an ``Inference``.
     seed : int
         Decides ties.
+    allow_unmatched : bool
+        Whether gold or a history that shares no id with the labels is a warning, not an error.
 
     Returns
     -------
@@ -80,6 +85,8 @@ def review_queue(
     consensus, probabilities = published_tables(inference)
     if by is None and isinstance(inference, Inference):
         by = list(inference._by) or None
+    if allow_unmatched:
+        gold, history = without_unmatched(labels, gold, history, by)
     queue = per_group(
         partial(_queue, budget=budget, method=method, seed=seed),
         by,
@@ -117,7 +124,7 @@ def queue_of(
     seed: int,
 ) -> pl.DataFrame:
     """The review queue of a fitted crowd. ``consensus`` has a row for each of its example ids."""
-    crowd = with_classes_of(crowd, consensus, probabilities)
+    crowd = with_classes_of(crowd, consensus, probabilities, what="inference")
     ids = crowd.example_ids
     answered = consensus if ids.rows is None else take_rows(consensus, ids.rows)
     chosen = class_codes(answered["label"], crowd.classes)

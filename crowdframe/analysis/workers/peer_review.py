@@ -1,6 +1,6 @@
 """Judging each response against the truth or, without it, against the other workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from crowdframe._threads import row_slices, run_all
 from crowdframe._typing import Array
+from crowdframe.analysis.workers.roles import speakers_of
+from crowdframe.analysis.workers.track_record import TrackRecord
 from crowdframe.kernels.audit import peer_review as kernels
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.duplicates import (
@@ -36,9 +38,11 @@ class Answers:
     """The position of each answer in ``crowd``."""
     times: Array
     """How often its worker gave it."""
+    speakers: Array | None = None
+    """The answer that votes for it, if some workers are copies."""
 
     @classmethod
-    def of(cls, crowd: Crowd, judged: Array) -> "Answers":
+    def of(cls, crowd: Crowd, judged: Array, voices: Array | None = None) -> "Answers":
         """Take the responses to the examples that ``judged`` marks."""
         crowd = keep_responses(crowd, np.repeat(judged, np.diff(crowd.offsets)))
         distinct = first_of_duplicates(crowd)
@@ -48,7 +52,21 @@ class Answers:
         offsets, labels, order = group_by_example(
             crowd.workers, crowd.labels, places, crowd.n_workers
         )
-        return cls(crowd, offsets, labels, crowd.examples()[order], order, times[order])
+        speakers = None
+        if voices is not None and (voices != np.arange(len(voices))).any():
+            places[order] = places.copy()
+            speakers = places[speakers_of(crowd, voices)[order]]
+        return cls(crowd, offsets, labels, crowd.examples()[order], order, times[order], speakers)
+
+    @cached_property
+    def speaks(self) -> Array:
+        """Whether each answer has a vote of its own."""
+        places = np.arange(len(self.labels))
+        return np.ones(len(places), bool) if self.speakers is None else self.speakers == places
+
+    def of_speakers(self, values: Array) -> Array:
+        """Give each answer the value of the one that votes for it."""
+        return values if self.speakers is None else values[self.speakers]
 
     @cached_property
     def workers(self) -> Array:
@@ -80,6 +98,8 @@ class Assessment:
     """How many of the worker's examples are expected to be of that label."""
     clarity: Array
     """For each worker, from 0 if every class seems as likely as another to 1 if all is known."""
+    shares: Array
+    """Each class's share of all examples."""
 
     @classmethod
     def of(
@@ -92,25 +112,30 @@ class Assessment:
             (truth.offsets, truth.classes, truth.probabilities),
             truth.shares(crowd.n_classes),
         )
-        odds = np.ones(n_answers) if own_odds is None else own_odds
+        votes = answers.labels, np.ones(n_answers)
+        if own_odds is not None:
+            votes = answers.of_speakers(answers.labels), answers.of_speakers(own_odds)
 
         def judge(part: slice) -> None:
             own = answers.offsets[part.start : part.stop + 1], answers.labels, answers.examples
             kernels.judge(
-                *own, known, odds, shares, (support, likeliest, class_sizes, sharpness[part])
+                *own, known, votes, shares, (support, likeliest, class_sizes, sharpness[part])
             )
 
         cuts = np.searchsorted(answers.offsets, [part.start for part in row_slices(n_answers)])
         run_all(judge, [slice(*ends) for ends in pairwise([*cuts, crowd.n_workers])])
         chance = 1 / max(crowd.n_classes, 2)
         clarity = (ratio(sharpness, np.diff(answers.offsets)) - chance) / (1 - chance)
-        return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1))
+        return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1), shares)
 
 
-def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Assessment, Array]:
+def by_peers(
+    answers: Answers, posterior: SparsePosterior, is_rule: Array, record: TrackRecord
+) -> tuple[Assessment, Array]:
     """Judge each answer by the other workers only; also return the probability that it is right.
 
-    ``posterior`` was fitted to all workers, so it is used only for their initial weights.
+    ``posterior`` was fitted to all workers, so it is used only for their initial weights. The
+    track ``record`` adds to the weights in the vote.
     """
     crowd, n_answers = answers.crowd, len(answers.labels)
     assessment = Assessment.of(answers, posterior)
@@ -120,11 +145,20 @@ def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Assessment, 
     shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
     contradicts = own_response_counts(crowd)[answers.order] > 1
 
+    past = record.without(is_rule).for_answers(answers.workers, answers.labels)
+    # A rule chooses its examples, so they are compared with a random draw of as many.
+    by_rules = np.flatnonzero(is_rule[answers.workers])
+    random_sizes = (
+        shares[answers.labels[by_rules]] * np.diff(answers.offsets)[answers.workers[by_rules]]
+    )
+
     def fit(prior_weight: float, max_iter: int) -> Array:
+        assessment.class_sizes[by_rules] = random_sizes
         lowest = 0.4 + 0.6 / crowd.n_classes  # Assume a new worker is better than chance.
         prior = float(np.clip(right.mean(), lowest, 0.99)), prior_weight
         runs = answers.offsets, answers.labels, (fitted := right.copy()), assessment.class_sizes
-        kernels.fit_odds(*runs, crowd.n_classes, prior, assessment.support, max_iter, odds)
+        known = past if max_iter == 0 else (*past[:2], past[2][:0])
+        kernels.fit_odds(*runs, crowd.n_classes, prior, known, assessment.support, max_iter, odds)
         return fitted
 
     def by_the_others() -> Assessment:
@@ -138,13 +172,13 @@ def by_peers(answers: Answers, posterior: SparsePosterior) -> tuple[Assessment, 
     step = (assessment.clarity > _MIN_CLARITY)[answers.workers] / 2
     right += step * (fit(prior_weight=0.02, max_iter=200) - right)
     assessment = by_the_others()
-    return assessment, fit(prior_weight=0.02, max_iter=200)
+    return replace(assessment, shares=shares), fit(prior_weight=0.02, max_iter=200)
 
 
 def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> SparsePosterior:
     crowd = answers.crowd
     log_odds = np.empty(len(odds))
-    log_odds[answers.order] = np.log(odds)
+    log_odds[answers.order] = np.log(odds) * answers.speaks
     dense = crowd.n_classes <= _MAX_DENSE_CLASSES
     capacity = crowd.n_examples * crowd.n_classes if dense else len(odds)
     vote = (

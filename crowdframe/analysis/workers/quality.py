@@ -1,16 +1,21 @@
 """Each worker's accuracy, with a confidence interval."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
-from crowdframe.analysis.grouped import per_group
+from crowdframe.analysis.coverage import with_classes_of
+from crowdframe.analysis.grouped import per_group, rows_for
 from crowdframe.analysis.workers.peer_review import Answers, Assessment, by_peers
+from crowdframe.analysis.workers.roles import Roles, without_copies
 from crowdframe.analysis.workers.spam import spam_scores
-from crowdframe.inference import infer_encoded
+from crowdframe.analysis.workers.track_record import TrackRecord
+from crowdframe.inference import Inference, infer_encoded
+from crowdframe.inference.engine.group_tables import without_unmatched
 from crowdframe.tables.duplicates import (
     accuracy_from_agreement,
     first_of_worker,
@@ -20,15 +25,25 @@ from crowdframe.tables.duplicates import (
     workers_per_example,
 )
 from crowdframe.tables.encoding import Crowd, encode
-from crowdframe.tables.posterior import SparsePosterior, encode_with_truth
+from crowdframe.tables.posterior import SparsePosterior
 from crowdframe.tables.results import count_columns, float_columns, ratio
+from crowdframe.tables.schemas import truth_table
 
 _Z = 1.959964
+_TRUST_IN_RULES = 0.99
+_MIN_RULE_SIZE = 10
 
 
 @checks_options
 def worker_quality(
-    labels: Table, truth: Table | None = None, *, by: By = None, seed: int = 0
+    labels: Table,
+    truth: Table | None = None,
+    *,
+    gold: Table | None = None,
+    history: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    allow_unmatched: bool = False,
 ) -> pl.DataFrame:
     """Estimate each worker's accuracy, with a 95% interval and a spam score.
 
@@ -38,12 +53,21 @@ def worker_quality(
         One row per response, with the columns ``worker, example, label``.
     truth : Table, optional
         Gold, a consensus or probabilities to judge the responses against. By default, each worker
-        is judged against the *other* workers, allowing for their mistakes.
+        is judged against the *other* workers, allowing for their mistakes. Copies of one worker
+        share one vote, and do not judge each other.
+    gold : Table, optional
+        Known labels for some examples (``example, label``). Responses to those are judged against
+        them, and the other responses as without ``gold``.
+    history : Table, optional
+        Confusion counts from earlier batches, as from ``confusion``. They are added to a worker's
+        new responses, unless the new responses clearly contradict them.
     by : str or list of str, optional
         Columns whose groups are handled separately, such as a question. They come first in the
         result.
     seed : int, default 0
         The random seed of the aggregation that runs when there is no ``truth``.
+    allow_unmatched : bool, default False
+        Whether gold or a history that shares no id with the labels is a warning, not an error.
 
     Returns
     -------
@@ -56,7 +80,9 @@ def worker_quality(
           lucky answer does not come first.
         - ``spam_score``: the probability that the responses carry almost no information about
           the true class. It is low for a worker who always inverts the label.
-        - ``n_judged``: the examples that could be judged. If it is 0, the estimates are null.
+        - ``n_judged``: the examples that could be judged. If it is 0 and the worker has no
+          history, the estimates are null.
+        - ``n_history``, only with ``history``: the earlier responses that were counted.
 
     Examples
     --------
@@ -67,72 +93,134 @@ def worker_quality(
     [('ann', 0.9, 0.6), ('bob', 1.0, 0.21)]
     """
     check_number("seed", seed, whole=True)
-    tables = {"labels": labels, "truth": truth}
-    return per_group(partial(_quality, seed=seed), by, tables, optional="truth")
+    if allow_unmatched:
+        gold, history = without_unmatched(labels, gold, history, by)
+    tables = {"labels": labels, "truth": truth, "gold": gold}
+    judge = partial(_quality, seed=seed)
+    return per_group(judge, by, tables, optional=("truth", "gold"), history=history)
 
 
-def _quality(labels: pl.DataFrame, truth: pl.DataFrame | None, *, seed: int) -> pl.DataFrame:
+def _quality(
+    labels: pl.DataFrame,
+    truth: pl.DataFrame | None,
+    gold: pl.DataFrame | None,
+    *,
+    history: Table | None = None,
+    seed: int,
+) -> pl.DataFrame:
+    crowd = encode(labels, rows_for(gold, labels), history)
     if truth is None:
-        crowd = encode(labels)
-        return quality_by_peers(crowd, infer_encoded(crowd, seed=seed).probabilities)
-    crowd, known = encode_with_truth(labels, truth)
+        return quality_by_peers(crowd, infer_encoded(crowd, seed=seed))
+    truth = truth_table(truth)
+    crowd = with_classes_of(crowd, truth, what="truth")
+    known = SparsePosterior.over(crowd, truth).with_gold(crowd.gold)
     answers = Answers.of(crowd, known.known)
     assessment = Assessment.of(answers, known)
-    accuracy = np.clip(answers.mean(assessment.support), 0, 1)
-    low, high = score_interval(accuracy, answers.n_examples)
-    return _table(crowd, answers, assessment, accuracy=accuracy, low=low, high=high)
+    estimate = _Estimate(np.clip(answers.mean(assessment.support), 0, 1), answers.n_examples, 0.0)
+    rule_prior = np.where(_gives_one_class(crowd), np.nan, 0)
+    return _table(crowd, answers, assessment, estimate, rule_prior)
 
 
-def quality_by_peers(crowd: Crowd, probabilities: pl.DataFrame) -> pl.DataFrame:
-    """Judge workers by the crowd's gold where it has any, and elsewhere by each other."""
-    answers = Answers.of(crowd, (workers_per_example(crowd) > 1) | (crowd.gold >= 0))
-    assessment, right = by_peers(answers, SparsePosterior.over(crowd, probabilities))
+class _Estimate(NamedTuple):
+    """Per worker, an accuracy from ``n`` observations whose variance is p(1 − p) + ``noise``."""
+
+    accuracy: Array
+    n: Array
+    noise: Array | float
+    unbounded: Array | None = None
+    """Where it is not NaN, the interval runs from the lower bound for this share up to 1."""
+
+
+def quality_by_peers(crowd: Crowd, fit: Inference) -> pl.DataFrame:
+    """Judge workers by the crowd's gold where it has any, and elsewhere by each other.
+
+    ``fit`` is the result of ``auto`` on this crowd.
+    """
+    roles, record = Roles.of(crowd, fit.workers), TrackRecord.of(crowd)
+    n_voices = workers_per_example(without_copies(crowd, roles.voices))
+    answers = Answers.of(crowd, (n_voices > 1) | (crowd.gold >= 0), roles.voices)
+    posterior = SparsePosterior.over(crowd, fit.probabilities)
+    assessment, right = by_peers(answers, posterior, roles.is_rule, record)
 
     # If the others' vote is too unclear, fall back to plain agreement with them.
-    n_judged, plain = answers.n_examples, answers.mean(_plain_agreement(answers))
+    n_judged, plain = answers.n_examples, answers.mean(_plain_agreement(answers, n_voices))
     weight = ratio(
         n_judged * assessment.clarity, n_judged * assessment.clarity + (1 - assessment.clarity) / 2
     )
     accuracy = np.clip(weight * answers.mean(right) + (1 - weight) * plain, 0, 1)
     # The factor would be 0.25 if the others' reliability were known, but it is estimated too.
-    low, high = score_interval(accuracy, n_judged, noise=(1 / assessment.clarity - 1) * 0.35)
+    noise = (1 / assessment.clarity - 1) * 0.35
 
     # With only two workers, a disagreement could be the mistake of either.
-    isolated = _in_isolated_pairs(answers)
+    isolated = _in_isolated_pairs(without_copies(answers.crowd, roles.voices), record)[roles.voices]
     accuracy[isolated] = accuracy_from_agreement(plain[isolated], crowd.n_classes)
-    low[isolated], high[isolated] = score_interval(plain[isolated], n_judged[isolated])[0], 1
-    return _table(crowd, answers, assessment, accuracy=accuracy, low=low, high=high)
+    estimate = _Estimate(accuracy, n_judged, noise, np.where(isolated, plain, np.nan))
+    return _table(crowd, answers, assessment, estimate, roles.is_rule * _TRUST_IN_RULES)
 
 
-def _in_isolated_pairs(answers: Answers) -> Array:
-    """Mark the pairs of workers who share examples only with each other, and none with gold."""
-    crowd = keep_responses(answers.crowd, first_of_worker(answers.crowd))
+def _gives_one_class(crowd: Crowd) -> Array:
+    """Mark the workers with enough responses to say that they never give another class."""
+    some_label = np.zeros(crowd.n_workers, np.uint32)
+    some_label[crowd.workers] = crowd.labels
+    others = crowd.workers[crowd.labels != some_label[crowd.workers]]
+    n_labels = np.bincount(crowd.workers[first_of_worker(crowd)], minlength=crowd.n_workers)
+    return (np.bincount(others, minlength=crowd.n_workers) == 0) & (n_labels >= _MIN_RULE_SIZE)
+
+
+def _in_isolated_pairs(crowd: Crowd, record: TrackRecord) -> Array:
+    """Mark the pairs of workers who can be judged only by each other."""
+    crowd = keep_responses(crowd, first_of_worker(crowd))
+    n_examples = np.bincount(crowd.workers, minlength=crowd.n_workers)
     has_two_workers = (np.diff(crowd.offsets) == 2) & (crowd.gold < 0)
     first, second = (crowd.workers[crowd.offsets[:-1][has_two_workers] + i] for i in (0, 1))
     own, other = np.append(first, second), np.append(second, first)
     partner = np.zeros(crowd.n_workers, np.uint32)
     partner[own] = other
     n_with_partner = np.bincount(own[other == partner[own]], minlength=crowd.n_workers)
-    has_one_partner = (n_with_partner == answers.n_examples) & (n_with_partner > 0)
+    has_one_partner = (n_with_partner == n_examples) & (n_examples > 0) & (record.n_labels == 0)
     return has_one_partner & has_one_partner[partner]
 
 
-def _plain_agreement(answers: Answers) -> Array:
-    """For each answer, the share of the other workers' answers that match it."""
-    crowd = answers.crowd
-    n_others = np.maximum(workers_per_example(crowd) - 1, 1)[answers.examples]
-    return same_label_weights(crowd, 1 / own_response_counts(crowd))[answers.order] / n_others
+def _plain_agreement(answers: Answers, n_voices: Array) -> Array:
+    """For each answer, the share of the other voices that match it or, with gold, if gold does."""
+    crowd, weights = answers.crowd, np.empty(len(answers.labels))
+    weights[answers.order] = answers.speaks
+    weights /= own_response_counts(crowd)
+    matching = same_label_weights(crowd, weights)[answers.order]
+    if answers.speakers is not None:
+        echoes = ~answers.speaks & (answers.labels[answers.speakers] == answers.labels)
+        matching -= echoes * weights[answers.order][answers.speakers]
+    gold = crowd.gold[answers.examples]
+    shares = matching / np.maximum(n_voices - 1, 1)[answers.examples]
+    return np.where(gold < 0, shares, gold == answers.labels)
 
 
-def _table(crowd: Crowd, answers: Answers, assessment: Assessment, **scores: Array) -> pl.DataFrame:
+def _table(
+    crowd: Crowd, answers: Answers, assessment: Assessment, estimate: _Estimate, rule_prior: Array
+) -> pl.DataFrame:
+    accuracy, n, noise, unbounded = estimate
+    record = TrackRecord.of(crowd).unless_contradicted(accuracy, n, noise)
+    if (known := record.n_labels > 0).any():
+        worth = np.nan_to_num(n / (1 + 4 * noise))
+        pooled = ratio(np.nan_to_num(accuracy) * worth + record.n_right, worth + record.n_labels)
+        accuracy = np.where(known, np.clip(pooled, 0, 1), accuracy)
+        n, noise = np.where(known, worth + record.n_labels, n), np.where(known, 0, noise)
+    low, high = score_interval(accuracy, n, noise)
+    if unbounded is not None:
+        low = np.where(np.isnan(unbounded), low, score_interval(unbounded, n)[0])
+        high = np.where(np.isnan(unbounded), high, 1)
+
     ids, n_labels = crowd.worker_ids, np.bincount(crowd.workers, minlength=crowd.n_workers)
-    scores["spam_score"] = spam_scores(answers, assessment)
+    spam = spam_scores(answers, assessment, record, rule_prior)
+    scores = {"accuracy": accuracy, "low": low, "high": high, "spam_score": spam}
+    earlier = {} if crowd.history is None else {"n_history": ids.spread(record.n_labels, 0)}
     return pl.DataFrame(
         [
             ids.all,
             *count_columns(n_labels=ids.spread(n_labels, 0)),
             *float_columns(**{name: ids.spread(values, np.nan) for name, values in scores.items()}),
             *count_columns(n_judged=ids.spread(answers.n_examples, 0)),
+            *float_columns(**earlier),
         ]
     )
 

@@ -1,17 +1,20 @@
 """The probability that a worker's responses carry almost no information about the true class.
 
-Bayes' rule compares three models of a worker:
+Bayes' rule compares four models of a worker:
 
 - one-coin: correct with a fixed probability, which may be that of chance;
 - class-independent: one distribution of labels, whatever the true class;
-- per-class: one distribution of labels per true class, as for a worker who swaps classes.
+- per-class: one distribution of labels per true class, as for a worker who swaps classes;
+- rule: always one class, but only on chosen examples, where that class is more common than usual.
 """
 
 import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.analysis.workers.peer_review import Answers, Assessment
+from crowdframe.analysis.workers.track_record import TrackRecord
 from crowdframe.kernels.audit import spam as kernels
+from crowdframe.tables.results import ratio
 
 LIKELY_SPAM = 0.8
 """The score from which charts and reports mark a worker."""
@@ -21,11 +24,18 @@ _SKILLS = np.array([*np.arange(0.05, 1, 0.1), 0.998])
 _PRIOR_GUESSES, _PRIOR_INDEPENDENT, _PRIOR_PER_CLASS, _PRIOR_SKILLED, _PRIOR_INVERTS = (
     0.1, 0.05, 0.05, 0.75, 0.05,
 )  # fmt: skip
+_PRIOR_RULES = 0.2
 _WORKERS_PER_BLOCK = 1 << 16
 
 
-def spam_scores(answers: Answers, assessment: Assessment) -> Array:
-    """Score each worker; NaN where nothing was judged, or there is only one class."""
+def spam_scores(
+    answers: Answers, assessment: Assessment, record: TrackRecord, rule_prior: Array
+) -> Array:
+    """Score each worker; NaN where nothing was judged, or there is only one class.
+
+    ``rule_prior`` is the probability that a worker is a rule, if their labels alone say nothing.
+    NaN stands for the share of rules among all the workers who have NaN.
+    """
     n_classes, n_workers = answers.crowd.n_classes, answers.crowd.n_workers
     scores = np.full(n_workers, np.nan)
     if n_classes < 2:
@@ -38,21 +48,93 @@ def spam_scores(answers: Answers, assessment: Assessment) -> Array:
     coins = [_PRIOR_GUESSES, *_PRIOR_SKILLED * skill_prior, *_PRIOR_INVERTS * skill_prior]
     log_prior = np.log([_PRIOR_INDEPENDENT, _PRIOR_PER_CLASS, *coins])
 
+    table_offsets, *rows = _table_rows(answers, assessment, record)
+    n_new = np.diff(answers.offsets)
+    clarity = ratio(
+        np.nan_to_num(assessment.clarity) * n_new + record.n_labels, n_new + record.n_labels
+    )
+    by_rule, rule_spam = _as_rules(answers, assessment, record, rule_prior)
+
     for start in range(0, n_workers, _WORKERS_PER_BLOCK):
-        part = slice(start, start + _WORKERS_PER_BLOCK)
-        offsets = answers.offsets[start : part.stop + 1]
-        tables, by_coin = np.zeros((len(offsets) - 1, 3)), np.zeros((len(offsets) - 1, len(hits)))
-        kernels.table_evidence(offsets, answers.labels, assessment.likeliest, n_classes, tables)
-        kernels.coin_evidence(offsets, assessment.support, hits, misses, by_coin)
+        part, ends = (
+            slice(start, start + _WORKERS_PER_BLOCK),
+            slice(start, start + _WORKERS_PER_BLOCK + 1),
+        )
+        n_right, n_wrong = record.n_right[part], (record.n_labels - record.n_right)[part]
+        by_coin = np.outer(n_right, np.log(hits)) + np.outer(n_wrong, np.log(misses))
+        kernels.coin_evidence(answers.offsets[ends], assessment.support, hits, misses, by_coin)
+        tables = np.zeros((len(by_coin), 3))
+        kernels.table_evidence(table_offsets[ends], *rows, n_classes, tables)
         logs = np.hstack([tables[:, :2], by_coin]) + log_prior
+        logs = np.column_stack([logs, logs[:, 0] + by_rule[part]])
         weights = np.exp(logs - logs.max(axis=1, keepdims=True))
         # An unclear reference hides part of the information in the responses.
-        spam = weights[:, 0] + weights[:, 1] * _is_uninformative(
-            tables[:, 2] / assessment.clarity[part]
-        )
-        spam += (weights[:, 2:] * _is_uninformative(information)).sum(axis=1)
+        spam = weights[:, 0] + weights[:, 1] * _is_uninformative(tables[:, 2] / clarity[part])
+        spam += (weights[:, 2:-1] * _is_uninformative(information)).sum(axis=1)
+        spam += weights[:, -1] * rule_spam[part]
         scores[part] = np.minimum(spam / weights.sum(axis=1), 1)
     return scores
+
+
+def _table_rows(
+    answers: Answers, assessment: Assessment, record: TrackRecord
+) -> tuple[Array, Array, Array, Array]:
+    """The answers and the earlier counts together, as ``table_evidence`` takes them."""
+    rows = answers.labels, assessment.likeliest, np.ones(len(answers.labels))
+    if not (kept := record.counts > 0).any():
+        return answers.offsets, *rows
+    workers = np.append(answers.workers, record.workers[kept])
+    labels, references, counts = (
+        np.append(new, old[kept].astype(new.dtype))
+        for new, old in zip(rows, (record.labels, record.true_labels, record.counts), strict=True)
+    )
+    order = np.lexsort((labels, workers))
+    offsets = np.searchsorted(workers[order], np.arange(len(answers.offsets))).astype(np.uint32)
+    return offsets, labels[order], references[order], counts[order]
+
+
+def _as_rules(
+    answers: Answers, assessment: Assessment, record: TrackRecord, prior: Array
+) -> tuple[Array, Array]:
+    """Per worker, the log odds of a rule against the class-independent model, and its spam score.
+
+    A rule's precision lies between its class's share, which a random draw has, and 1.
+    """
+    log_odds, spam = np.full(len(prior), -np.inf), np.zeros(len(prior))
+    workers = np.flatnonzero((prior != 0) & (np.diff(answers.offsets) > 0))
+    if not len(workers):
+        return log_odds, spam
+    own = np.flatnonzero(prior[answers.workers] != 0)
+    rows = np.searchsorted(workers, answers.workers[own])
+    shares, support = assessment.shares[answers.labels[own]], assessment.support[own]
+    share = (np.bincount(rows, shares) / np.bincount(rows))[:, None]
+    precision = share + _SKILLS * (1 - share)
+
+    logs = np.column_stack(
+        [np.bincount(rows, np.log1p(skill * (support / shares - 1))) for skill in _SKILLS]
+    )
+    n_right, n_wrong = record.n_right[workers], (record.n_labels - record.n_right)[workers]
+    logs += n_right[:, None] * np.log(precision / share) + np.outer(n_wrong, np.log1p(-_SKILLS))
+    peak = logs.max(axis=1)
+    weights = np.exp(logs - peak[:, None])
+    evidence = peak + np.log(weights.mean(axis=1))
+
+    divergence = precision * np.log(precision / share) + (1 - precision) * np.log1p(-_SKILLS)
+    uninformative = _is_uninformative(divergence / -np.log(share))
+    spam[workers] = (weights * uninformative).sum(axis=1) / weights.sum(axis=1)
+    chance = prior[workers]
+    chance[np.isnan(chance)] = _share_of_rules(evidence[np.isnan(chance)])
+    log_odds[workers] = evidence + np.log(chance / (1 - chance))
+    return log_odds, spam
+
+
+def _share_of_rules(evidence: Array) -> float:
+    """Fit by EM the share of rules among workers with these log Bayes factors for being one."""
+    share, factors = 0.5, np.exp(np.clip(evidence, -30, 30))
+    for _ in range(30):
+        chances = share * factors / (share * factors + 1 - share)
+        share = float(chances.sum() + _PRIOR_RULES) / (len(factors) + 1)
+    return share
 
 
 def _is_uninformative(information: Array) -> Array:

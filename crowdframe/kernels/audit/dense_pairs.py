@@ -176,8 +176,9 @@ def _read_table(
         size = own_shared = 0
         crossed = 0.0
         for label in range(n_classes):
-            both, second = np.int64(counts[stratum, label, 1]), np.int64(counts[stratum, label, 2])
-            first = np.int64(counts[stratum, label, 0]) + both
+            both = int(np.int64(counts[stratum, label, 1]))
+            first = int(np.int64(counts[stratum, label, 0])) + both
+            second = int(np.int64(counts[stratum, label, 2]))
             totals[0, label] += first
             totals[1, label] += second
             size += first

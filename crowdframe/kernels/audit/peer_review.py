@@ -18,12 +18,13 @@ def judge(
     labels: Array,
     examples: Array,
     truth: tuple[Array, Array, Array],
-    own_odds: Array,
+    own_votes: tuple[Array, Array],
     shares: Array,
     found: tuple[Array, Array, Array, Array],
 ) -> None:
-    """Remove each response's ``own_odds`` from its example's ``truth``, and summarise the rest.
+    """Remove each response's own vote from its example's ``truth``, and summarise the rest.
 
+    ``own_votes`` is the label and the odds of that vote, which a copy shares with its group.
     ``found`` receives, per response, the probability of its label, the most likely class, and its
     label's expected count among all the worker's examples; and, per worker, the sum of squared
     probabilities. Probability that ``truth`` does not list is divided among the unlisted classes by
@@ -31,6 +32,7 @@ def judge(
     """
     truth_offsets, classes, probabilities = truth
     support, likeliest, class_sizes, sharpness = found
+    own_labels, own_odds = own_votes
     sizes = np.zeros(len(shares))
     for worker in range(len(offsets) - 1):
         start, stop = offsets[worker], offsets[worker + 1]
@@ -38,7 +40,7 @@ def judge(
             sizes[labels[response]] = 0
         spread = 0.0
         for response in range(start, stop):
-            example, label = examples[response], labels[response]
+            example, label = examples[response], own_labels[response]
             first, last = truth_offsets[example], truth_offsets[example + 1]
             own, unlisted, unlisted_share = 0.0, 1.0, 1.0
             for row in range(first, last):
@@ -49,14 +51,15 @@ def judge(
             scale = 1 / (max(1 - own, 0.0) + left)
             rest = max(unlisted, 0.0) * scale / unlisted_share if unlisted_share > 1e-9 else 0.0
             spread += rest
-            highest = -1.0
+            highest, support[response] = -1.0, 0.0
             for row in range(first, last):
                 probability = (left if classes[row] == label else probabilities[row]) * scale
                 sizes[classes[row]] += probability - rest * shares[classes[row]]
                 sharpness[worker] += probability * probability
                 if probability > highest:
                     highest, likeliest[response] = probability, classes[row]
-            support[response] = left * scale
+                if classes[row] == labels[response]:
+                    support[response] = probability
         for response in range(start, stop):
             class_sizes[response] = sizes[labels[response]] + spread * shares[labels[response]]
 
@@ -77,6 +80,7 @@ def fit_odds(
     class_sizes: Array,
     n_classes: int,
     prior: tuple[float, float],
+    past: tuple[Array, Array, Array],
     support: Array,
     max_iter: int,
     odds: Array,
@@ -85,17 +89,18 @@ def fit_odds(
 
     Rates are smoothed towards the worker's accuracy, and the accuracy towards ``prior``: an
     accuracy and its weight. Then EM runs for each worker separately: up to ``max_iter`` times,
-    ``right`` becomes ``support`` updated by those odds.
+    ``right`` becomes ``support`` updated by those odds. ``past`` adds earlier responses: it is
+    the result of ``TrackRecord.for_answers``, and is ignored if its last array is empty.
     """
     smoothing = 2.0
     for worker in range(len(offsets) - 1):
         first, stop = int(np.int64(offsets[worker])), int(np.int64(offsets[worker + 1]))
         n_labels = stop - first
-        n_right = 0.0
+        n_past, n_right = (past[0][worker], past[1][worker]) if len(past[2]) else (0.0, 0.0)
         for response in range(first, stop):
             n_right += right[response]
         for _ in range(max(max_iter, 1) if n_labels else 0):
-            accuracy = (n_right + prior[0] * prior[1]) / (n_labels + prior[1])
+            accuracy = (n_right + prior[0] * prior[1]) / (n_labels + n_past + prior[1])
             change = 0.0
             start = first
             while start < stop:
@@ -103,10 +108,15 @@ def fit_odds(
                 hits = 0.0
                 for response in range(start, end):
                     hits += right[response]
-                size = class_sizes[start]
+                size, false_alarms = class_sizes[start], max(end - start - hits, 0.0)
+                if len(past[2]):
+                    hits += past[2][start, 0]
+                    size += past[2][start, 1]
+                    false_alarms += past[2][start, 2]
                 hit_rate = (hits + smoothing * accuracy) / (size + smoothing)
-                false_alarms = max(end - start - hits, 0.0) + smoothing * (1 - accuracy)
-                ratio = hit_rate * (n_labels - size + smoothing * (n_classes - 1)) / false_alarms
+                false_alarms += smoothing * (1 - accuracy)
+                n_others = n_labels + n_past - size + smoothing * (n_classes - 1)
+                ratio = hit_rate * n_others / false_alarms
                 ratio = min(max(ratio, 1e-8), 1e8)
                 for response in range(start, end):
                     odds[response] = ratio

@@ -36,12 +36,13 @@ def _log_rising_factorial(start: float, n: float) -> float:
 
 @kernel
 def table_evidence(
-    offsets: Array, labels: Array, references: Array, n_classes: int, found: Array
+    offsets: Array, labels: Array, references: Array, counts: Array, n_classes: int, found: Array
 ) -> None:
     """Compute three values per worker from their table of reference class against label.
 
     They are the log evidence for the class-independent model, that for the per-class model, and the
-    share of the reference's entropy that the labels explain beyond chance.
+    share of the reference's entropy that the labels explain beyond chance. Each row stands for
+    ``counts`` responses, which must be above 0.
     """
     cell_prior = _CONCENTRATION / n_classes
     cells, row_sizes = np.zeros(n_classes), np.zeros(n_classes)
@@ -49,23 +50,24 @@ def table_evidence(
         first, stop = int(np.int64(offsets[worker])), int(np.int64(offsets[worker + 1]))
         if first == stop:
             continue
-        n = stop - first
+        n = counts[first:stop].sum()
         independent, per_class = -_log_rising_factorial(_CONCENTRATION, n), 0.0
         entropy, unexplained = n * np.log(n), 0.0
         n_rows = n_columns = 0
         start = first
         for end in range(first + 1, stop + 1):
-            cells[references[end - 1]] += 1
-            row_sizes[references[end - 1]] += 1
+            cells[references[end - 1]] += counts[end - 1]
+            row_sizes[references[end - 1]] += counts[end - 1]
             if end < stop and labels[end] == labels[start]:
                 continue
             n_columns += 1
-            independent += _log_rising_factorial(cell_prior, end - start)
+            n_given = counts[start:end].sum()
+            independent += _log_rising_factorial(cell_prior, n_given)
             for response in range(start, end):
                 count = cells[references[response]]
                 if count > 0:
                     per_class += _log_rising_factorial(cell_prior, count)
-                    unexplained -= count * np.log(count / (end - start))
+                    unexplained -= count * np.log(count / n_given)
                     cells[references[response]] = 0
             start = end
         for response in range(first, stop):

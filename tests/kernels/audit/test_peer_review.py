@@ -51,7 +51,9 @@ def test_the_evidence_for_label_distributions_is_dirichlet_multinomial():
 
     references = (ANSWERS.labels + (RANDOM.random(len(GIVEN)) < 0.3)) % N_CLASSES
     got = np.zeros((CROWD.n_workers, 3))
-    spam.table_evidence(ANSWERS.offsets, ANSWERS.labels, references, N_CLASSES, got)
+    spam.table_evidence(
+        ANSWERS.offsets, ANSWERS.labels, references, np.ones(len(GIVEN)), N_CLASSES, got
+    )
     for worker, row in enumerate(got):
         true, given = references[ANSWERS.workers == worker], GIVEN[ANSWERS.workers == worker]
         table = np.eye(N_CLASSES)[true].T @ given

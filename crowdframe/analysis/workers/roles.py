@@ -1,0 +1,54 @@
+"""What ``auto`` found out about the workers: who copies whom, and who is a labelling rule."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from crowdframe._typing import Array
+from crowdframe.tables.duplicates import keep_responses
+from crowdframe.tables.encoding import Crowd
+from crowdframe.tables.ids import positions
+from crowdframe.tables.schemas import take_rows
+
+
+@dataclass(frozen=True)
+class Roles:
+    """One value per worker code."""
+
+    voices: Array
+    """The code of the first worker in the same group of copies, or the worker's own."""
+    is_rule: Array
+    is_constant: Array
+
+    @classmethod
+    def of(cls, crowd: Crowd, workers: pl.DataFrame) -> "Roles":
+        """Read the ``workers`` table of ``auto``."""
+        ids = crowd.worker_ids.coded
+        rows = take_rows(workers, positions(ids, workers["worker"]))
+        if "role" not in rows:  # TEMPORARY
+            return cls(np.arange(len(ids)), np.zeros(len(ids), bool), np.zeros(len(ids), bool))
+        first, role = positions(rows["merged_with"], ids), rows["role"].cast(pl.String).to_numpy()
+        voices = np.where(first < 0, np.arange(len(ids)), first)
+        return cls(voices, role == "rule", role == "constant")
+
+
+def speakers_of(crowd: Crowd, voices: Array) -> Array:
+    """For each response, find the one that votes for it: the first of its group on that example."""
+    speakers = np.arange(len(crowd.workers), dtype=np.uint32)
+    in_group = np.bincount(voices, minlength=1)[voices] > 1
+    if in_group.any():
+        members = np.flatnonzero(in_group[crowd.workers])
+        keys = crowd.examples()[members].astype(np.int64) * len(voices)
+        keys += voices[crowd.workers[members]]
+        _, starts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        first = members[starts[groups]]
+        speakers[members] = np.where(crowd.workers[first] == crowd.workers[members], members, first)
+    return speakers
+
+
+def without_copies(crowd: Crowd, voices: Array) -> Crowd:
+    """Keep one worker of each group of copies per example, under the code of the group's first."""
+    speaks = speakers_of(crowd, voices) == np.arange(len(crowd.workers))
+    crowd = keep_responses(crowd, speaks)
+    return replace(crowd, workers=voices.astype(np.uint32)[crowd.workers])
