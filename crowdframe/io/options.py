@@ -14,6 +14,7 @@ from crowdframe.tables.columns import GOLD_SYNONYMS, Synonyms
 
 PLATFORMS = (
     "mturk", "label_studio", "toloka", "prodigy", "doccano", "argilla", "zooniverse", "peerannot",
+    "appen", "coco",
 )  # fmt: skip
 FORMATS = ("long", "wide", "ceka", *PLATFORMS)
 KINDS = ("classes", "ratings", "tags", "preferences", "spans", "boxes", "texts")

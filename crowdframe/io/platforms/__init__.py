@@ -1,21 +1,23 @@
 """The exports of labelling platforms, one module per platform.
 
-Each module turns a record or a row into ``Submission``s, and raises ``LookupError`` for one that
-lacks something; this one adds the file and the line.
+A platform's ``reader`` turns each record or row into ``Submission``s, and raises ``LookupError``
+for one that lacks something; ``Export`` adds the file and the line. Its ``select`` decides what
+only the whole export shows. Then ``questions`` chooses the question, and ``tables`` makes the
+table of the kind asked for.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any
-
-import polars as pl
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from crowdframe.errors import InputError
 from crowdframe.io.formats.json import Document
 from crowdframe.io.formats.raw_table import RawTable
-from crowdframe.io.options import PLATFORMS, ReadOptions
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms import (
+    appen,
     argilla,
+    coco,
     doccano,
     label_studio,
     mturk,
@@ -24,38 +26,78 @@ from crowdframe.io.platforms import (
     toloka,
     zooniverse,
 )
-from crowdframe.io.platforms.rows import Columns
-from crowdframe.io.platforms.submissions import Submission, to_gold, to_labels
+from crowdframe.io.platforms.identity import check_examples, check_workers, name_workers
+from crowdframe.io.platforms.questions import choose_question, join_checkboxes, wanted_question
+from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, text_rows
+from crowdframe.io.platforms.submissions import Submission
+from crowdframe.io.platforms.tables import gold_table, labels_table
 
-_TABLES: dict[str, Any] = {"mturk": mturk, "toloka": toloka, "zooniverse": zooniverse}
-_RECORDS: dict[str, Any] = {
-    "label_studio": label_studio,
-    "prodigy": prodigy,
-    "argilla": argilla,
-    "doccano": doccano,
+_Select = Callable[[list[Submission], ReadOptions, str], list[Submission]]
+
+
+@dataclass(frozen=True)
+class _Platform:
+    reader: Callable[[ExportFile], Reader]
+    is_header: Callable[[Columns], bool] | None = None
+    is_record: Callable[[Record], bool] | None = None
+    select: _Select | None = None
+    keeps_first: bool = False
+    """Whether a worker's first answer to an example counts, and not the last."""
+    has_local_ids: bool = False
+    """Whether each project numbers its own examples, so that files may disagree on them."""
+
+
+_PLATFORMS = {
+    "mturk": _Platform(mturk.reader, mturk.is_header, select=mturk.select),
+    "toloka": _Platform(toloka.reader, toloka.is_header, select=toloka.select),
+    "zooniverse": _Platform(
+        zooniverse.reader, zooniverse.is_header, select=zooniverse.select, keeps_first=True
+    ),
+    "appen": _Platform(appen.reader, appen.is_header, appen.is_record),
+    "coco": _Platform(coco.reader, is_record=coco.is_record),
+    "label_studio": _Platform(
+        label_studio.reader, label_studio.is_header, label_studio.is_record, has_local_ids=True
+    ),
+    "prodigy": _Platform(prodigy.reader, is_record=prodigy.is_record, select=prodigy.select),
+    "argilla": _Platform(
+        argilla.reader, argilla.is_header, argilla.is_record, argilla.select, has_local_ids=True
+    ),
+    "doccano": _Platform(
+        doccano.reader, doccano.is_header, doccano.is_record, doccano.select, has_local_ids=True
+    ),
+    "peerannot": _Platform(peerannot.reader, is_record=lambda record: False),
 }
-_SELECTIONS = {"zooniverse": zooniverse.select, "prodigy": prodigy.select}
+_N_RECORDS_TO_RECOGNISE = 500
 
 
 def table_platform(header: Sequence[str]) -> str | None:
     """Name the platform whose header this is."""
     columns = Columns(header)
-    return next((name for name, module in _TABLES.items() if module.recognises(columns)), None)
+    return next(
+        (name for name, p in _PLATFORMS.items() if p.is_header and p.is_header(columns)), None
+    )
 
 
 def platform_of(content: RawTable | Document, options: ReadOptions) -> str | None:
     """Name the platform that was asked for, or that the content shows."""
     if options.format is not None or not options.roles:
-        return options.format if options.format in PLATFORMS else None
+        return options.format if options.format in _PLATFORMS else None
     if isinstance(content, RawTable):
-        return table_platform(content.frame.columns)
-    if "worker" in options.chosen and "label" in options.chosen:
+        name, keys = table_platform(content.frame.columns), content.frame.columns
+    elif "worker" in options.chosen and "label" in options.chosen:
         return None
-    records = [record for record in content.records[:20] if isinstance(record, dict)]
-    names = [name for name, module in _RECORDS.items() if any(map(module.recognises, records))]
-    if names == ["doccano"] and (options.wants_gold or "worker" in options.chosen):
-        return None  # One member's file, or a shared one, is a plain table of ids and labels.
-    return names[0] if names else None
+    else:
+        records = [r for r in content.records[:_N_RECORDS_TO_RECOGNISE] if isinstance(r, dict)]
+        tests = ((name, p.is_record) for name, p in _PLATFORMS.items() if p.is_record)
+        name = next((name for name, is_record in tests if any(map(is_record, records))), None)
+        keys = list(records[0]) if records else []
+    # These layouts are also long tables, and some options can only mean that.
+    if name == "doccano":
+        return None if doccano.is_read_as_table(options) else name
+    if appen.is_header(Columns(keys)) or label_studio.is_header(Columns(keys)):
+        names_gold = options.wants_gold and "label" in options.chosen
+        return None if options.by or names_gold else name
+    return name
 
 
 class Export:
@@ -67,64 +109,85 @@ class Export:
         self._submissions: list[Submission] = []
 
     def add(self, platform: str, content: RawTable | Document) -> None:
-        self._check_options(platform)
-        self.platform = platform
+        is_table = isinstance(content, RawTable)
+        self._check_options(platform, is_table)
+        self.platform, reads = platform, _PLATFORMS[platform]
+        file = self._file(content)
+        submissions: list[Submission] = []
         index = None
         try:
-            read, records = self._reader(platform, content)
-            for index, record in enumerate(records):  # noqa: B007 - the handler names the record.
-                self._submissions.extend(read(record))
-        except (LookupError, AttributeError, TypeError) as error:
-            name = content.name if isinstance(content, RawTable) else content.file.name
+            if not (reads.is_header if is_table else reads.is_record):
+                raise LookupError("it is not JSON" if is_table else "it is JSON")
+            read = reads.reader(file)
+            for index, record in enumerate(file.records):  # noqa: B007 - the handler names it.
+                submissions.extend(read(record))
+        except InputError:
+            raise
+        except (LookupError, AttributeError, TypeError, ValueError, RecursionError) as error:
             causes: dict[type, str] = {
                 LookupError: str(error),
                 KeyError: f"it lacks the field {error}",
             }
             raise InputError(
-                f"{name if index is None else content.where(index) + ','} does not fit the format "
-                f"{platform}: {causes.get(type(error), 'a field has the wrong shape')}."
+                f"{file.name if index is None else content.where(index) + ','} does not fit the "
+                f"format {platform}: {causes.get(type(error), 'a field has the wrong shape')}."
             ) from error
+        name_workers(submissions, file)
+        self._submissions += submissions
 
-    def _check_options(self, platform: str) -> None:
+    def _file(self, content: RawTable | Document) -> ExportFile:
+        if isinstance(content, Document):
+            name, is_member = content.file.name, content.file.is_member
+            return ExportFile(name, content.records, Columns([]), self.options, is_member)
+        rows = text_rows(content.frame)
+        columns = Columns(rows[0] if rows else content.frame.columns)
+        return ExportFile(content.name, rows, columns, self.options, content.name != self.name)
+
+    def _check_options(self, platform: str, is_table: bool) -> None:
         if self.platform not in (None, platform):
             raise InputError(f"{self.name} mixes {self.platform} and {platform}. Read them apart.")
-        if self.options.wants_gold and platform != "toloka":
-            raise InputError(
-                f"{self.name} is an export of {platform}, which holds responses but no gold. Give "
-                "gold as a table of example and label."
-            )
         if self.options.by:
             raise InputError(
                 f"{self.name} is an export of {platform}, which is read one question at a time. "
-                "Pass question= (--question) in place of by."
+                f"Pass {option('question')} in place of by."
             )
-        if "worker" in self.options.chosen and platform not in _TABLES:
+        if "worker" in self.options.chosen and (not is_table or platform in ("argilla", "doccano")):
             raise InputError(f"An export of {platform} names its workers; worker= does not apply.")
 
-    def _reader(
-        self, platform: str, content: RawTable | Document
-    ) -> tuple[Callable[[Any], Iterator[Submission]], Iterable[Any]]:
-        if isinstance(content, RawTable) != (platform in _TABLES):
-            raise LookupError("it is not JSON" if isinstance(content, RawTable) else "it is JSON")
-        if isinstance(content, RawTable):
-            flat = [
-                column.cast(pl.String) for column in content.frame if not column.dtype.is_nested()
-            ]
-            read = _TABLES[platform].reader(Columns(c.name for c in flat), self.options)
-            return read, pl.DataFrame(flat).iter_rows(named=True)
-        read = partial(_RECORDS.get(platform, peerannot).read, options=self.options)
-        if platform == "doccano":
-            read = partial(read, worker=doccano.worker_of(content.file))
-        return read, content.records
-
     def raw_table(self) -> RawTable:
-        """Decide which submissions count."""
-        submissions: Sequence[Submission] = self._submissions
-        keep_first = self.platform == "zooniverse"
-        if select := _SELECTIONS.get(self.platform or ""):
-            submissions = select(submissions, self.options, self.name)
-        if self.options.wants_gold:
-            frame = to_gold(submissions, self.options, self.name)
+        """Decide which submissions count, and lay them out as the kind asked for."""
+        submissions, options, name = self._submissions, self.options, self.name
+        platform = _PLATFORMS[self.platform or ""]
+        if platform.has_local_ids:
+            check_examples(submissions, options, name)
+        if platform.select:
+            submissions = platform.select(submissions, options, name)
+        if options.wants_gold:
+            submissions = self._gold(submissions)
         else:
-            frame = to_labels(submissions, self.options, self.name, keep_first=keep_first)
-        return RawTable(self.name, frame, lambda row: f"among its {self.platform} answers")
+            check_workers(submissions, options)
+        if options.kind == "tags" and wanted_question(options) in (None, "ticked"):
+            join_checkboxes(submissions)
+        question = choose_question(submissions, options, name)
+        if options.wants_gold:
+            return gold_table(submissions, question, options, name)
+        return labels_table(submissions, question, options, name, keep_first=platform.keeps_first)
+
+    def _gold(self, submissions: list[Submission]) -> list[Submission]:
+        """Keep the answers that are marked as gold, or else those of the only worker."""
+        if self.options.kind == "preferences":
+            raise InputError(
+                f"{self.name} is an export of {self.platform}. Gold for preferences is a table of "
+                "item and score, which no export holds."
+            )
+        if gold := [each for each in submissions if each.is_gold]:
+            return gold
+        answered = [each for each in submissions if each.worker is not None and not each.cause]
+        if len({(each.worker or each.file) for each in answered}) != 1:
+            raise InputError(
+                f"{self.name} is an export of {self.platform} that holds responses but no gold. "
+                "Give gold as a table of example and label."
+            )
+        if self.platform not in ("coco", "doccano"):  # Their files are one person's by design.
+            self.options.notes.append("No answer is marked as gold, so its only worker's are read.")
+        return [replace(each, is_gold=True) for each in answered]

@@ -1,38 +1,95 @@
-"""doccano's zip of JSON Lines, one file per member of the project."""
+"""doccano's zip of JSON Lines, JSON or CSV, one file per member of the project."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from crowdframe._messages import counted
 from crowdframe.errors import InputError
-from crowdframe.io.files.file import File
+from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.submissions import Submission, as_id, field_of
+from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer
+from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, stem_of
+from crowdframe.io.platforms.submissions import UNNAMED, Submission, as_id, field_of
 from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
 
+_QUESTIONS = ("label", "cats", "entities", "relations", "bbox")
+_CONTENT = ("text", "data", "filename")
 
-def recognises(record: dict[str, Any]) -> bool:
-    return (
-        "id" in record
-        and isinstance(record.get("label"), list)
-        and not record.keys().isdisjoint(("text", "data", "filename", "Comments"))
+
+def is_header(columns: Columns) -> bool:
+    names = columns.names
+    is_export = {"id", "label", "Comments"} <= {*names} and not {*names}.isdisjoint(_CONTENT)
+    return is_export and not candidates(names, "worker", LABELS_SYNONYMS)
+
+
+def is_record(record: Record) -> bool:
+    if "id" not in record or not any(isinstance(record.get(key), list) for key in _QUESTIONS):
+        return False
+    # Uploaded fields are copied in under any name, so "user" beside "Comments" is not the worker.
+    return isinstance(record.get("Comments"), list) or (
+        not record.keys().isdisjoint((*_CONTENT, "Comments"))
         and not candidates(list(record), "worker", LABELS_SYNONYMS)
     )
 
 
-def worker_of(file: File) -> str:
+def is_read_as_table(options: ReadOptions) -> bool:
+    """Whether the options ask for one member's file, or a shared one, as ids and labels."""
+    is_own_label = options.chosen.get("label", "label") in _QUESTIONS
+    return "worker" in options.chosen or bool(options.by) or not is_own_label
+
+
+def reader(file: ExportFile) -> Reader:
+    options, worker = file.options, _worker_of(file)
+
+    def read(record: Record) -> Iterator[Submission]:
+        example = as_id(field_of(options.chosen.get("example", "id"), record), "example")
+        if not (questions := [key for key in _QUESTIONS if key in record]):
+            raise KeyError("label")
+        # Beside a question of another project type, "label" is an uploaded field.
+        uploaded = ["label"] if len(questions) > 1 else []
+        answers = {key: _answer(record[key], file) for key in questions}
+        inputs = {k: v for k, v in record.items() if k not in ("id", "Comments", *questions)}
+        yield Submission(example, worker, answers, on_request=uploaded, inputs=inputs)
+
+    return read
+
+
+def _answer(value: Any, file: ExportFile) -> Answer:
+    if not file.is_table:
+        return answer_of(value)
+    is_joined = all((value or "").split("#"))  # "C#" is one label.
+    return cell_answer(value, "#" if is_joined else None, kind=file.options.kind)
+
+
+def _worker_of(file: ExportFile) -> str:
     """Name the member whose file this is."""
-    worker = file.file_name.rpartition(".")[0] or file.file_name
+    if file.options.worker_from or file.options.wants_gold:
+        return UNNAMED
+    worker = stem_of(file.name)
     if worker.rpartition(".")[2].lower() == "all" or not file.is_member:
         raise InputError(
             f"{file.name} is a doccano file that names no workers. Pass the whole zip, which has "
             "one file per member. A project that shares annotations among its members exports only "
-            "all.jsonl, which does not say who gave a label."
+            "all.jsonl, which does not say who gave a label. If the file is one person's work, "
+            f"pass {option('worker_from', 'file')}."
         )
     return worker
 
 
-def read(record: dict[str, Any], options: ReadOptions, worker: str) -> Iterator[Submission]:
-    example = as_id(field_of(options.chosen.get("example", "id"), record), "example")
-    labels = record["label"]
-    # Every member's file lists every example, so an empty list is no answer at all.
-    yield Submission(example, worker, {"label": labels}) if labels else Submission(example)
+def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
+    """Every member's file lists every example, so an empty one may never have been seen."""
+    active = {each.file for each in submissions if any(each.answers.values())}
+    may_be_empty = options.kind in ("tags", "spans", "boxes")
+    n_empty = 0
+    for each in submissions:
+        if not any(each.answers.values()):
+            if may_be_empty and each.file in active:
+                n_empty += 1
+            else:
+                each.worker, each.answers = None, {}
+    if n_empty:
+        options.notes.append(
+            f"{counted(n_empty, 'empty answer', 'is|are')} read as marking nothing, though doccano "
+            "does not record who saw an example. If the members split the work, drop those rows."
+        )
+    return submissions

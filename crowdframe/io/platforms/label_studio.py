@@ -1,55 +1,162 @@
-"""Label Studio's JSON export."""
+"""Label Studio's JSON export, and its flat ones: JSON-MIN and CSV."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
+from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer, is_true, json_in
+from crowdframe.io.platforms.identity import as_uploaded
+from crowdframe.io.platforms.label_studio_values import value_answer
+from crowdframe.io.platforms.questions import wanted_question
+from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, varying_fields
+from crowdframe.io.platforms.shapes import Other
+from crowdframe.io.platforms.submissions import Submission, as_id, as_worker, field_of, iso_time
+from crowdframe.io.shaping.types import whole_number
+from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
+
+_FLAT = ("annotation_id", "annotator", "lead_time")
+_OWN_FIELDS = {*_FLAT, "id", "created_at", "updated_at", "agreement", "ground_truth"}
+_CAUSES = {"rejected": "rejected", "skipped": "cancelled", "prediction": "predicted"}
 
 
-def recognises(task: dict[str, Any]) -> bool:
-    annotations = task.get("annotations")
-    return isinstance(annotations, list) and (
-        isinstance(task.get("data"), dict)
-        or any(isinstance(each, dict) and "completed_by" in each for each in annotations)
+def is_header(columns: Columns) -> bool:
+    return columns.has(*_FLAT, "id")
+
+
+def is_record(task: Record) -> bool:
+    annotations = task.get("annotations", task.get("completions"))
+    if not isinstance(annotations, list):
+        return all(key in task for key in _FLAT)
+    return isinstance(task.get("data"), dict) or any(
+        isinstance(each, dict) and "completed_by" in each for each in annotations
     )
 
 
-def read(task: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
-    chosen = options.chosen.get("example")
-    example = field_of(chosen, task.get("data"), task) if chosen else task.get("id")
-    example = as_id(example, "example")
-    yield Submission(example)
-    for annotation in task["annotations"] or ():
+def _is_flat(file: ExportFile) -> bool:
+    return file.is_table or any("annotator" in r and "annotations" not in r for r in file.records)
+
+
+def reader(file: ExportFile) -> Reader:
+    return _flat_reader(file) if _is_flat(file) else lambda task: _read_task(task, file.options)
+
+
+def _example(options: ReadOptions, *holders: Any) -> str:
+    example = field_of(options.chosen.get("example", "id"), *holders)
+    # Each project has its own copy of an uploaded file.
+    return as_id(as_uploaded(example) if options.worker_from else example, "example")
+
+
+def _read_task(task: Record, options: ReadOptions) -> Iterator[Submission]:
+    data = task.get("data") if isinstance(task.get("data"), dict) else None
+    # "id" is the task's own unless it was chosen: uploaded data often has one too.
+    example = _example(options, data if "example" in options.chosen else None, task)
+    yield Submission(example, inputs=data)
+    for annotation in task["completions" if "completions" in task else "annotations"] or ():
         worker = annotation.get("completed_by")
         if isinstance(worker, dict):
             worker = worker.get("id", worker.get("email"))
-        is_cancelled = str(annotation.get("was_cancelled")).lower() in ("true", "1")
-        yield Submission(
-            example,
-            as_id(worker, "worker"),
-            _answers(annotation),
-            "cancelled" if is_cancelled else None,
-            iso_time(annotation.get("updated_at") or annotation.get("created_at")),
-        )
+        if annotation.get("last_action") == "fixed_and_accepted":
+            options.notes.append("Answers that a reviewer has corrected are read as corrected.")
+        for item, (answers, details) in _answers(annotation).items():
+            yield Submission(
+                example if item is None else f"{example}/{item}",
+                as_worker(worker),
+                answers,
+                _cause(annotation),
+                iso_time(annotation.get("updated_at") or annotation.get("created_at")),
+                is_gold=is_true(annotation.get("ground_truth")),
+                page="task" if item is None else "item",
+                on_request=details,
+                inputs=data,
+            )
     for cause, key in (("draft", "drafts"), ("predicted", "predictions")):
         for other in task.get(key) or ():  # Some versions list only their ids.
-            answers = _answers(other) if isinstance(other, dict) else {}
-            yield Submission(example, answers=answers, cause=cause)
+            for answers, _ in _answers(other if isinstance(other, dict) else {}).values():
+                yield Submission(example, answers=answers, cause=cause)
 
 
-def _answers(annotation: dict[str, Any]) -> dict[str, list[Any]]:
-    answers: dict[str, list[Any]] = {}
-    for result in annotation.get("result") or ():
-        if "from_name" in result:  # Relations between regions have none.
-            question = as_id(result["from_name"], "from_name")
-            answers.setdefault(question, []).extend(_choices(result["value"]))
-    return answers
+def _cause(annotation: Record) -> str | None:
+    if is_true(annotation.get("was_cancelled")) or is_true(annotation.get("skipped")):
+        return "cancelled"
+    action = annotation.get("last_action")
+    reviews = [each for each in annotation.get("reviews") or () if isinstance(each, dict)]
+    if reviews and action not in ("accepted", "fixed_and_accepted", "updated"):
+        last = max(reversed(reviews), key=lambda review: review.get("created_at") or "")
+        if last.get("accepted") is False:
+            return "rejected"
+    return _CAUSES.get(action or "")
 
 
-def _choices(value: dict[str, Any]) -> list[Any]:
-    if not value.keys().isdisjoint(("start", "x", "points")):  # About a region, not the example.
-        return [value]
-    chosen = value.get("choices", value.get("taxonomy", value.get("rating", value)))
-    chosen = chosen if isinstance(chosen, list) else [chosen]
-    return [" / ".join(choice) if isinstance(choice, list) else choice for choice in chosen]
+def _answers(annotation: Record) -> dict[str | None, tuple[dict[str, Answer], set[str]]]:
+    """For the task, or for each of its items: the answers, and which only describe a region."""
+    results = [each for each in annotation.get("result") or () if "from_name" in each]
+    labelled = {each.get("id") for each in results if str(each.get("type")).endswith("labels")}
+    items: dict[str | None, tuple[dict[str, Answer], set[str]]] = {}
+    for result in results:
+        question, value = as_id(result["from_name"], "from_name"), result["value"]
+        item = result.get("item_index", value.get("item_index"))
+        answers, details = items.setdefault(item, ({}, set()))
+        answers.setdefault(question, []).extend(value_answer(value, result))
+        is_labels = str(result.get("type")).endswith("labels")
+        if not is_labels and result.get("id") is not None and result["id"] in labelled:
+            details.add(question)
+    return items or {None: ({}, set())}
+
+
+def _flat_reader(file: ExportFile) -> Reader:
+    options, columns = file.options, file.columns
+    own = {name: columns.optional(name) if file.is_table else name for name in _OWN_FIELDS}
+    worker = (
+        columns.find(options.chosen.get("worker", "annotator")) if file.is_table else "annotator"
+    )
+    if file.is_table:
+        columns.find(options.chosen.get("example", "id"))
+    present = dict.fromkeys(key for record in file.records for key in record)
+    fields = [key for key in present if key not in own.values()]
+    varying = varying_fields(file.records, own["id"])
+    # With example=, a column such as "label" is the question, as in a plain table, unless the
+    # workers differ in another one alone.
+    usual = candidates(fields, "label", LABELS_SYNONYMS) if "example" in options.chosen else []
+    is_plain = len(usual) == 1 and (usual[0] in varying or varying.isdisjoint(fields))
+    questions = usual if is_plain and not wanted_question(options) else fields
+    # Nothing tells uploaded fields from questions, except that few uploads hold spans or boxes.
+    is_known = questions is usual or options.kind in ("spans", "boxes")
+    used = [worker, *questions] if len(questions) == 1 else [worker]
+
+    def read(record: Record) -> Iterator[Submission]:
+        example = _example(options, record, {"id": record.get(own["id"])})
+        inputs = {
+            key: record.get(key)
+            for key in fields
+            if key not in varying and key != wanted_question(options)
+        }
+        if not (record.get(worker) or record.get(own["annotation_id"])):
+            yield Submission(example, inputs=inputs)
+            return
+        yield Submission(
+            example,
+            whole_number(as_worker(record.get(worker))),  # An empty cell makes the ids floats.
+            {key: _flat_answer(record.get(key), options.kind) for key in questions},
+            time=iso_time(record.get(own["updated_at"]) or record.get(own["created_at"])),
+            is_gold=is_true(record.get(own["ground_truth"])),
+            on_request=() if is_known else questions,
+            inputs=inputs,
+            other_columns=file.other_columns(record, *used),
+        )
+
+    return read
+
+
+def _flat_answer(cell: Any, kind: str) -> Answer:
+    value = json_in(cell) if isinstance(cell, str) else cell
+    if isinstance(value, str):
+        return cell_answer(value, kind=kind)
+    parts = value if isinstance(value, list) else [value]
+    try:
+        return [
+            item
+            for part in parts
+            for item in (value_answer(part, part) if isinstance(part, dict) else answer_of(part))
+        ]
+    except (LookupError, TypeError):  # An uploaded field may hold any JSON.
+        return [Other("JSON objects")]

@@ -1,21 +1,25 @@
 """Amazon Mechanical Turk's batch results."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from crowdframe.io.formats.json import parse_cell
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.rows import Columns, status_cause
+from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer
+from crowdframe.io.platforms.mturk_forms import join_options, split_slots
+from crowdframe.io.platforms.questions import find_rankings
+from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, status_cause
+from crowdframe.io.platforms.shapes import Other
 from crowdframe.io.platforms.submissions import Submission, as_id
 from crowdframe.tables.columns import plain_name
 
 _CAUSES = {"approved": None, "submitted": None, "rejected": "rejected"}
 
 
-def recognises(columns: Columns) -> bool:
+def is_header(columns: Columns) -> bool:
     is_export = columns.has("HITId") or columns.has("AssignmentStatus")
     return is_export and columns.has("WorkerId") and bool(columns.under("Answer."))
 
@@ -25,57 +29,57 @@ def n_unfilled(header: Sequence[str]) -> int:
     return 2 if [name.lower() for name in header[-2:]] == ["approve", "reject"] else 0
 
 
-def reader(columns: Columns, options: ReadOptions) -> Callable[[Any], Iterator[Submission]]:
-    worker = columns.find(options.chosen.get("worker", "WorkerId"))
-    chosen = options.chosen.get("example", "HITId")
-    example = columns.find(chosen, f"Input.{chosen}")
+def reader(file: ExportFile) -> Reader:
+    columns, kind = file.columns, file.options.kind
+    worker_of, inputs = file.worker_reader("WorkerId"), columns.under("Input.")
+    chosen = file.options.chosen.get("example", "HITId")
+    # With several items per HIT, "photo" stands for Input.photo_1, Input.photo_2 and so on.
+    numbered = [f"{prefix}{chosen}{end}" for prefix in ("", "Input.") for end in ("1", "0")]
+    example = columns.find(chosen, f"Input.{chosen}", *numbered)
     status, time = columns.optional("AssignmentStatus"), columns.optional("SubmitTime")
     reject = columns.optional("Reject")
     if not (questions := columns.under("Answer.")):
         columns.find("Answer.<question>")
-    json_columns = [question for question in questions if plain_name(question) == "taskanswers"]
+    forms = [questions.pop(key) for key in list(questions) if plain_name(key) == "taskanswers"]
+    questions = {k: column for k, column in questions.items() if "inputImageProperties" not in k}
 
-    def read(row: dict[str, Any]) -> Iterator[Submission]:
-        answers: dict[str, Any] = {}
-        for question, column in questions.items():
-            cell = None if row[column] == "{}" else row[column]
-            if question not in json_columns:
-                answers[question] = cell.split("|") if cell and "|" in cell else cell
-            elif cell:
-                forms = parse_cell(cell)
-                for form in forms if isinstance(forms, list) else [forms]:
-                    answers |= {name: _ticked(value) for name, value in form.items()}
+    def read(row: Record) -> Iterator[Submission]:
+        answers = {key: cell_answer(row[c], "|", kind=kind) for key, c in questions.items()}
+        for cell in filter(None, map(row.get, forms)):
+            form = parse_cell(cell)
+            for part in form if isinstance(form, list) else [form]:
+                answers |= _elements(part)
         yield Submission(
             as_id(row[example], "example"),
-            as_id(row[worker], "worker"),
-            _join_boxes(answers),
+            worker_of(row),
+            answers,
             "rejected" if row.get(reject) else status_cause(row.get(status), _CAUSES),
             _sortable(row.get(time)),
+            inputs={name: row[column] for name, column in inputs.items()},
         )
 
     return read
 
 
-def _ticked(value: Any) -> Any:
-    """Read a form element: Booleans by choice, or a classifier's ``label`` or ``labels``."""
-    if not isinstance(value, dict):
-        return value
-    if all(isinstance(ticked, bool) for ticked in value.values()):
-        return [choice for choice, ticked in value.items() if ticked]
-    return value.get("label", value.get("labels", value))
+def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
+    join_options(submissions)
+    submissions = split_slots(submissions, options)
+    find_rankings(submissions, options)
+    return submissions
 
 
-def _join_boxes(answers: dict[str, Any]) -> dict[str, Any]:
-    """Join columns such as ``kind.keep`` and ``kind.toss``, each true or false, to one question."""
-    boxes: dict[str, dict[str, bool]] = {}
-    for name, cell in answers.items():
-        question, _, choice = name.rpartition(".")
-        if question and (cell is None or str(cell).lower() in ("true", "false")):
-            boxes.setdefault(question, {})[choice] = str(cell).lower() == "true"
-    for question, ticks in boxes.items():
-        if len(ticks) > 1 and len(ticks) == sum(n.startswith(f"{question}.") for n in answers):
-            answers = {n: cell for n, cell in answers.items() if not n.startswith(f"{question}.")}
-            answers[question] = _ticked(ticks)
+def _elements(form: dict[str, Any], prefix: str = "") -> dict[str, Answer]:
+    """Read a form's elements. One that only groups others gives names such as ``group.name``."""
+    answers: dict[str, Answer] = {}
+    for name, value in form.items():
+        answer = answer_of(value)
+        if isinstance(value, dict) and value.keys() == {"on"}:  # A checkbox by itself.
+            answers[f"{prefix}{name}.on"] = answer_of(value["on"])
+        elif isinstance(value, dict) and answer == [Other("JSON objects")]:
+            answers |= _elements(value, f"{prefix}{name}.")
+        elif name != "inputImageProperties":
+            is_json = isinstance(value, str) and value.startswith(("[", "{"))
+            answers[prefix + name] = cell_answer(value) if is_json else answer
     return answers
 
 

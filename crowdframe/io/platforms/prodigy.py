@@ -1,49 +1,68 @@
 """Prodigy's ``db-out``."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
+from crowdframe._messages import listing
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.rows import status_cause
-from crowdframe.io.platforms.submissions import Submission, as_id, field_of
+from crowdframe.io.platforms.identity import suggest_worker_from
+from crowdframe.io.platforms.prodigy_tasks import answers_of, view_of
+from crowdframe.io.platforms.rows import ExportFile, Reader, Record, status_cause
+from crowdframe.io.platforms.submissions import UNNAMED, Submission, as_id, as_worker, field_of
 
 _CAUSES = {"accept": None, "reject": "rejected", "ignore": "skipped"}
+_START_TIME = re.compile(r"(.*-)?\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 
 
-def recognises(task: dict[str, Any]) -> bool:
+def is_record(task: Record) -> bool:
     return "_input_hash" in task and ("answer" in task or "_task_hash" in task)
 
 
-def read(task: dict[str, Any], options: ReadOptions) -> Iterator[Submission]:
-    example = field_of(options.chosen.get("example", "_input_hash"), task, task.get("meta"))
-    worker = task.get("_annotator_id") or task.get("_session_id")
-    answer = task.get("answer")
-    cause = status_cause(answer, _CAUSES) if answer else "unanswered"
-    if "accept" in task or "options" in task:
-        answers = {"accept": task.get("accept")}
-    elif str(task.get("_view_id")).endswith("_manual"):
-        answers = {"spans": [{}]}
-    else:  # Each label that is proposed for a yes or no is its own question.
-        label = task.get("label")
-        answers = {label if isinstance(label, str) else "answer": answer}
-        cause = None if cause == "rejected" else cause
+def reader(file: ExportFile) -> Reader:
+    options = file.options
+
+    def read(task: Record) -> Iterator[Submission]:
+        example = field_of(options.chosen.get("example", "_input_hash"), task, task.get("meta"))
+        example = as_id(example, "example").removesuffix(".0")
+        if not (versions := task.get("versions")):
+            yield _submission(example, task, _session(task), options)
+            return
+        # A review: the versions are the workers' answers, and the top level is the decision.
+        shared = {key: task[key] for key in ("options", "label") if key in task}
+        decision = task | {"_view_id": view_of(versions[0]) or task.get("view_id")}
+        yield replace(_submission(example, decision, None, options), worker=None, is_gold=True)
+        for version in versions:
+            for session in version.get("sessions") or [_session(version)]:
+                yield _submission(example, shared | version, session, options)
+
+    return read
+
+
+def _session(task: Record) -> str | None:
+    return task.get("_annotator_id") or task.get("_session_id")
+
+
+def _submission(
+    example: str, task: Record, session: str | None, options: ReadOptions
+) -> Submission:
+    """Hold the task. What it asks depends on the other tasks, so ``select`` reads its answers."""
+    worker = as_worker(session)
+    if options.worker_from and _START_TIME.fullmatch(worker):
+        worker = UNNAMED
     time = task.get("_timestamp")
-    yield Submission(
-        as_id(example, "example").removesuffix(".0"),
-        as_id(worker, "worker (_annotator_id or _session_id)"),
-        answers,
-        cause,
-        time.partition(".")[0].zfill(20) if isinstance(time, str) else None,
-    )
+    time = time.partition(".")[0].zfill(20) if isinstance(time, str) else None
+    cause = status_cause(task["answer"], _CAUSES) if task.get("answer") else "unanswered"
+    return Submission(example, worker, cause=cause, time=time, details=task)
 
 
-def select(
-    submissions: Sequence[Submission], options: ReadOptions, name: str
-) -> Sequence[Submission]:
-    """Make one question of yes-or-no tasks that propose only one label per example."""
-    asked = {(each.example, question) for each in submissions for question in each.answers}
-    is_binary = {"accept", "spans"}.isdisjoint(question for _, question in asked)
-    if options.question or not is_binary or len(asked) > len({example for example, _ in asked}):
-        return submissions
-    return [replace(each, answers={"answer": [*each.answers.values()]}) for each in submissions]
+def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
+    workers = dict.fromkeys(each.worker for each in submissions if each.worker)
+    times = [worker for worker in workers if _START_TIME.fullmatch(worker)]
+    if times and not (options.worker_from or options.wants_gold):
+        options.notes.append(
+            f"The workers {listing(times, 2)} are start times, new for each run of Prodigy. If "
+            "each person has their own file, pass "
+            f"{suggest_worker_from(s.file for s in submissions)}."
+        )
+    return answers_of(submissions, options)

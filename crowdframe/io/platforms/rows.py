@@ -1,9 +1,20 @@
-"""Reading the exports that are tables, whatever a spreadsheet did to the case of their headers."""
+"""One file of an export, as records or as rows under a header in any case."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
+import polars as pl
+
 from crowdframe._messages import listing
+from crowdframe.io.files.file import base_name
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.platforms.submissions import UNNAMED, Submission, as_id
+
+Record = dict[str, Any]
+Reader = Callable[[Record], Iterator[Submission]]
 
 
 class Columns:
@@ -31,6 +42,71 @@ class Columns:
         """Map what follows a prefix, such as ``Answer.``, to the column's full name."""
         fitting = [name for name in self.names if name.lower().startswith(prefix.lower())]
         return {name[len(prefix) :].strip(): name for name in fitting}
+
+
+@dataclass(frozen=True)
+class ExportFile:
+    """The records of a JSON file, or the rows of a table, which then has ``columns``."""
+
+    name: str
+    records: Sequence[Any]
+    columns: Columns
+    options: ReadOptions
+    is_member: bool
+    """Whether it came from a folder, a pattern or an archive."""
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.columns.names)
+
+    def worker_reader(self, usual: str) -> Callable[[Record], str]:
+        """Read the workers' column, which only ``worker_from`` can do without."""
+        wanted = self.options.chosen.get("worker", usual)
+        if self.options.worker_from or self.options.wants_gold:
+            column = self.columns.optional(wanted)
+            return lambda row: row.get(column) or UNNAMED
+        column = self.columns.find(wanted)
+        return lambda row: as_id(row[column], "worker")
+
+    def other_columns(self, row: Record, *used: str) -> Record | None:
+        """Give the rest of a row if the columns were named as for a plain table, which keeps it."""
+        chosen = self.options.chosen
+        if self.options.question or not chosen or self.options.kind != "classes":
+            return None
+        used = (*used, *chosen.values())
+        return {key: as_cell(value) for key, value in row.items() if key not in used}
+
+
+def stem_of(name: str) -> str:
+    return PurePath(base_name(name)).stem
+
+
+def text_rows(frame: pl.DataFrame) -> list[Record]:
+    """Give a table's rows as a CSV file would hold them: as text, with JSON for what is nested."""
+    columns = [
+        pl.Series(column.name, list(map(as_cell, column.to_list())), pl.String)
+        if column.dtype.is_nested()
+        else column.cast(pl.String)
+        for column in frame
+        if column.dtype != pl.Binary
+    ]
+    return pl.DataFrame(columns).to_dicts()
+
+
+def as_cell(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=lambda media: None)
+
+
+def varying_fields(records: Iterable[Record], key: str) -> set[str]:
+    """List the fields that differ among records with the same ``key``. Inputs never do."""
+    first: dict[Any, Record] = {}
+    varying: set[str] = set()
+    for record in records:
+        other = first.setdefault(record.get(key), record)
+        varying.update(name for name in {*record, *other} if record.get(name) != other.get(name))
+    return varying
 
 
 def _key(name: str) -> str:

@@ -1,65 +1,100 @@
 """Toloka's assignments."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import re
+from collections.abc import Iterator
 
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.rows import Columns, status_cause
-from crowdframe.io.platforms.submissions import Submission, as_id, iso_time
+from crowdframe.io.platforms.answers import Answer, cell_answer, is_number, json_in
+from crowdframe.io.platforms.questions import find_rankings
+from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, status_cause
+from crowdframe.io.platforms.submissions import Submission, iso_time, joined_id
 
 _CAUSES = {
     **dict.fromkeys(["approved", "accepted", "submitted"]),
     **{status: status for status in ("rejected", "skipped", "expired")},
     "active": "unfinished",
 }
+_COMMA = re.compile(r"(?<!\\),")
 
 
-def recognises(columns: Columns) -> bool:
+def is_header(columns: Columns) -> bool:
     has_answers = columns.under("OUTPUT:") or columns.under("GOLDEN:")
     return bool(has_answers and (columns.under("ASSIGNMENT:") or columns.under("INPUT:")))
 
 
-def reader(columns: Columns, options: ReadOptions) -> Callable[[Any], Iterator[Submission]]:
-    example_of = _example_reader(columns, options)
+def reader(file: ExportFile) -> Reader:
+    columns, options = file.columns, file.options
+    examples, inputs = _example_columns(columns, options), columns.under("INPUT:")
     prefix = "GOLDEN:" if options.wants_gold else "OUTPUT:"
     if not (questions := columns.under(prefix)):
         columns.find(f"{prefix}<question>")
-    worker = (
-        ""
-        if options.wants_gold
-        else columns.find(options.chosen.get("worker", "ASSIGNMENT:worker_id"))
-    )
-    status = columns.optional("ASSIGNMENT:status")
+    worker_of = file.worker_reader("ASSIGNMENT:worker_id")
+    worker = columns.optional(options.chosen.get("worker", "ASSIGNMENT:worker_id"))
+    status, verdict = columns.optional("ASSIGNMENT:status"), columns.optional("ACCEPT:verdict")
     time = columns.optional("ASSIGNMENT:submitted", "ASSIGNMENT:started")
+    arrays = {column for column in questions.values() if _holds_arrays(file, column)}
 
-    def read(row: dict[str, Any]) -> Iterator[Submission]:
-        answers = {question: row[column] for question, column in questions.items()}
+    def read(row: Record) -> Iterator[Submission]:
+        answers = {
+            question: _answer(row[column], column in arrays, options.kind)
+            for question, column in questions.items()
+        }
         if not (row.get(worker) or any(answers.values())):
-            return  # The blank row between two assignments, or a task with no known answer.
+            return  # The blank row between two assignments.
+        example = joined_id([row[name] for name in examples])
         if options.wants_gold:
-            yield Submission(example_of(row), answers=answers)
+            known = {question: answer for question, answer in answers.items() if answer}
+            yield Submission(example, answers=known, is_gold=True)
             return
         yield Submission(
-            example_of(row),
-            as_id(row[worker], "worker"),
+            example,
+            worker_of(row),
             answers,
-            status_cause(row.get(status), _CAUSES),
+            "rejected" if row.get(verdict) == "-" else status_cause(row.get(status), _CAUSES),
             iso_time(row.get(time)),
+            inputs={name: row[column] for name, column in inputs.items()},
         )
 
     return read
 
 
-def _example_reader(columns: Columns, options: ReadOptions) -> Callable[[dict[str, Any]], str]:
+def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
+    find_rankings(submissions, options)
+    return submissions
+
+
+def _example_columns(columns: Columns, options: ReadOptions) -> list[str]:
     if chosen := options.chosen.get("example"):
-        names = [columns.find(chosen, f"INPUT:{chosen}")]
-    elif columns.has("ASSIGNMENT:task_id") or not columns.under("INPUT:"):
-        names = [columns.find("ASSIGNMENT:task_id")]
-    else:
-        names = sorted(columns.under("INPUT:").values())
-    if len(names) == 1:
-        return lambda row: as_id(row[names[0]], "example")
-    # Escaped, so that two different rows of inputs never give one id.
-    return lambda row: " | ".join(
-        (row[name] or "").replace("\\", "\\\\").replace("|", "\\|") for name in names
-    )
+        return [columns.find(chosen, f"INPUT:{chosen}")]
+    if columns.has("ASSIGNMENT:task_id") or not columns.under("INPUT:"):
+        return [columns.find("ASSIGNMENT:task_id")]
+    return sorted(columns.under("INPUT:").values())
+
+
+def _holds_arrays(file: ExportFile, column: str) -> bool:
+    """Arrays have no brackets, so ``a,b`` is one if its parts also occur in other cells."""
+    if file.options.kind in ("ratings", "texts"):
+        return False
+    cells = {row[column] for row in file.records if row[column]}
+    lists = [parts for cell in cells if len(parts := _COMMA.split(cell)) > 1]
+    if file.options.kind in ("tags", "preferences"):
+        return bool(lists)
+    if any(part.startswith(" ") for parts in lists for part in parts):  # As in "yes, clearly".
+        return False
+    if all(is_number(",".join(parts)) for parts in lists):  # Decimal commas.
+        return False
+    parts = [part for cell in cells for part in {*_COMMA.split(cell)}]
+    return len({*parts}) < len(parts)
+
+
+def _answer(cell: str | None, is_array: bool, kind: str) -> Answer:
+    if cell and cell.startswith(("{", "[")):
+        # Objects have their commas escaped, and sometimes their quotes.
+        unescaped = cell.replace("\\,", ",")
+        for text in (cell, unescaped, unescaped.replace('\\"', '"')):
+            for whole in (text, f"[{text}]"):
+                if not isinstance(json_in(whole), str):
+                    return cell_answer(whole, kind=kind)
+    elif cell and is_array:
+        return [part.replace("\\,", ",").strip() for part in _COMMA.split(cell) if part.strip()]
+    return cell_answer(cell, kind=kind)

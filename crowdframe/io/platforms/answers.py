@@ -1,0 +1,136 @@
+"""An answer is a list of items. Plain text is a choice; the other items have their own types."""
+
+import re
+from typing import Any, NamedTuple
+
+from crowdframe.io.formats.json import parse_cell
+from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.platforms.shapes import Other, Shape, shape_of, span
+
+
+class Text(str):
+    """What was typed into a field for text."""
+
+    __slots__ = ()
+
+
+class Value(str):
+    """What was given with a control that is not a list of classes, such as a field for numbers."""
+
+    __slots__ = ()
+
+
+class Ranking(NamedTuple):
+    """Groups of tied items, the best first."""
+
+    groups: tuple[tuple[str, ...], ...]
+
+
+class Comparison(NamedTuple):
+    left: str
+    right: str
+    label: str
+
+
+Item = str | Shape | Ranking | Comparison
+Answer = list[Item]
+
+_WRAPPERS = ("boundingBoxes", "entities", "shapes", "spans", "annotation", "labels", "label")
+_JSON_START = re.compile(r"""\{\s*["'}\\]|\[\s*[\[{\]"'\d-]""")
+_SURELY_STRUCTURED = re.compile(r"""(\[\s*)?\{\s*\\?["'].*:|\[\s*['"].*['"]\s*\]$""", re.S)
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def answer_of(value: Any) -> Answer:
+    """Read a JSON value.
+
+    >>> answer_of({"cat": True, "dog": False}), answer_of([["0", "4", "PLACE"]])
+    (['cat'], [Span(start=0, end=4, label='PLACE')])
+    """
+    if isinstance(value, str):
+        return [text] if (text := value.strip(PADDING)) else []
+    if isinstance(value, bool):
+        return [str(value).lower()]
+    if isinstance(value, dict):
+        return _from_object(value)
+    return _from_array(value) if value else []
+
+
+def cell_answer(cell: str | None, separator: str | None = None, *, kind: str = "") -> Answer:
+    """Read a cell, which may hold JSON, or choices joined by ``separator``."""
+    if not cell:
+        return []
+    if (value := json_in(cell)) is not cell:
+        answer = answer_of(value)
+        if kind != "texts" or not all(isinstance(item, str) for item in answer) or not answer:
+            return answer
+    elif _SURELY_STRUCTURED.match(cell):
+        return [Other("lists or objects that are not valid JSON")]
+    return answer_of(cell.split(separator) if separator and kind != "texts" else cell)
+
+
+def json_in(cell: str) -> Any:
+    """Parse a cell that holds a JSON array or object. Give any other cell back."""
+    try:
+        return parse_cell(cell) if _JSON_START.match(cell) else cell
+    except LookupError:
+        return cell
+
+
+def typed_text(value: Any) -> Answer:
+    """Read a field for text. A number in it may also be a class or a rating."""
+    return [
+        (Value if is_number(item) else Text)(item) if isinstance(item, str) else item
+        for item in answer_of(value)
+    ]
+
+
+def ranking_of(items: Any) -> Answer:
+    """Read items that are listed from best to worst."""
+    return [Ranking(tuple((str(item),) for item in items))] if items else []
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def is_true(value: Any) -> bool:
+    return str(value).lower() in ("true", "1", "t", "1.0")
+
+
+def as_records(value: Any) -> Any:
+    """Turn an object of equally long lists, as Arrow stores a list of objects, into that list."""
+    lists = list(value.values()) if isinstance(value, dict) else []
+    if all(isinstance(each, list) for each in lists) and len(set(map(len, lists))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]
+    return value
+
+
+def _from_object(value: dict[str, Any]) -> Answer:
+    if all(isinstance(ticked, bool) for ticked in value.values()):
+        return [choice for choice, ticked in value.items() if ticked]
+    if (shape := shape_of(value)) == Other("JSON objects"):
+        for key in _WRAPPERS:
+            if key in value:
+                return answer_of(value[key])
+    return [shape]
+
+
+def _from_array(values: list[Any]) -> Answer:
+    if all(isinstance(each, dict) and each.keys() == {"rank", "value"} for each in values):
+        groups: dict[float, list[str]] = {}
+        for each in values:
+            if each["rank"] is not None:
+                groups.setdefault(float(each["rank"]), []).append(each["value"])
+        return [Ranking(tuple(tuple(groups[rank]) for rank in sorted(groups)))] if groups else []
+    answer: Answer = []
+    for each in values:
+        if isinstance(each, list):
+            is_span = len(each) == 3 and all(isinstance(part, str) for part in each)
+            is_span = is_span and is_number(each[0]) and is_number(each[1])
+            answer.append(span(*each) if is_span else Other("nested lists"))
+        elif isinstance(each, dict):  # Among several objects, a label alone is not the answer.
+            answer.extend([shape_of(each)] if each else [])
+        else:
+            answer.extend(answer_of(each))
+    return answer

@@ -1,0 +1,111 @@
+"""Whether the files of an export mean the same worker, or the same example, by the same id."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from crowdframe._messages import counted, listing
+from crowdframe.errors import InputError
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.platforms.rows import ExportFile, stem_of
+from crowdframe.io.platforms.submissions import UNNAMED, Submission
+
+_UPLOAD = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")
+
+
+def name_workers(submissions: Sequence[Submission], file: ExportFile) -> None:
+    """Apply ``worker_from`` to the submissions of one file."""
+    options = file.options
+    worker = _worker_name(file) if options.worker_from else None
+    named: dict[str, str] = {}
+    for each in submissions:
+        each.file = file.name
+        if worker is None or each.worker is None:
+            continue
+        counts = each.worker and not each.cause
+        if counts and (other := named.setdefault(each.example, each.worker)) != each.worker:
+            raise InputError(
+                f"{file.name} is not the work of one person: {other!r} and {each.worker!r} both "
+                f"answered the example {each.example!r}. Read it without worker_from."
+            )
+        each.worker = worker
+
+
+def _worker_name(file: ExportFile) -> str:
+    if file.options.worker_from == "folder":
+        return Path(file.name).absolute().parent.name
+    return stem_of(file.name)
+
+
+def suggest_worker_from(files: Iterable[str]) -> str:
+    """Spell the option that tells these files' workers apart."""
+    stems = [stem_of(name) for name in set(files)]
+    return option("worker_from", "file" if len(set(stems)) == len(stems) else "folder")
+
+
+def check_workers(submissions: Sequence[Submission], options: ReadOptions) -> None:
+    """Refuse answers with no worker, and note files that may each be another person's."""
+    workers: dict[str, set[str]] = {}
+    for each in submissions:
+        if each.worker is not None and not each.cause:
+            workers.setdefault(each.file, set()).add(each.worker)
+    if unnamed := [file for file, names in workers.items() if UNNAMED in names]:
+        raise InputError(
+            f"{unnamed[0]} has answers that name no worker. If each person has their own file, "
+            f"pass {suggest_worker_from(workers)}."
+        )
+    is_personal = all(len(names) == 1 for names in workers.values())
+    n_files = Counter(name for names in workers.values() for name in names)
+    shared = [name for name, count in n_files.items() if count > 1]
+    if shared and is_personal and not options.worker_from:
+        options.notes.append(
+            f"Each file has one worker, and {listing(shared, 3)} is in several. If the files are "
+            f"different people's, pass {suggest_worker_from(workers)}."
+        )
+
+
+def as_uploaded(value: Any) -> Any:
+    """Remove the folder and the random prefix that Label Studio gives an uploaded file."""
+    return _UPLOAD.sub("", value) if isinstance(value, str) else value
+
+
+def check_examples(submissions: Sequence[Submission], options: ReadOptions, name: str) -> None:
+    """Refuse files that use one id for different inputs, and note one input with several ids."""
+    if "example" in options.chosen or len({each.file for each in submissions}) < 2:
+        return
+    inputs = {(e.file, e.example): e.inputs for e in submissions if e.inputs}
+    if not (key := _main_field(inputs)):
+        return
+    advice = f"To match the examples by their content, pass {option('example', key)}."
+    by_id: dict[str, tuple[str, str]] = {}
+    ids: dict[str, dict[str, set[str]]] = {}
+    for (file, example), fields in inputs.items():
+        if isinstance(content := as_uploaded(fields.get(key)), str):
+            ids.setdefault(content, {}).setdefault(file, set()).add(example)
+            other_file, other = by_id.setdefault(example, (file, content))
+            if other.split() != content.split():
+                raise InputError(
+                    f"In {name}, the id {example!r} is {listing([other])} in {other_file}, but "
+                    f"{listing([content])} in {file}. {advice}"
+                )
+    n_split = sum(
+        len(files) > 1 and not set.intersection(*files.values()) for files in ids.values()
+    )
+    if n_split:
+        options.notes.append(
+            f"{counted(n_split, 'input', 'has|have')} another id in another file. {advice}"
+        )
+
+
+def _main_field(inputs: dict[tuple[str, str], Any]) -> str | None:
+    """Find the field that tells the examples of a file apart best; among equals, the longest."""
+    values: dict[str, set[tuple[str, str]]] = {}
+    for (file, _), fields in inputs.items():
+        for key, value in fields.items():
+            if isinstance(value, str):
+                values.setdefault(key, set()).add((file, value))
+    sizes = {key: (len(v), sum(len(text) for _, text in v)) for key, v in values.items()}
+    return max(sizes, key=sizes.__getitem__, default=None)

@@ -1,0 +1,111 @@
+"""Preferences: the pairs of a ranking, and the two inputs that a choice of side is about."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import Any
+
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.platforms.answers import Answer, Comparison, Ranking
+from crowdframe.io.platforms.submissions import Submission
+
+MAX_RANKED = 200
+"""The pairs of a ranking grow with the square of its length."""
+
+_SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"), ("l", "r"), ("0", "1"))
+_TIES = {"tie", "tied", "equal", "equally", "same", "both", "neither", "draw"}
+_NEGATIONS = {"not", "worse", "less"}
+_NAMING = {"model", "system", "method", "name", "id", "item"}
+
+
+def comparisons(
+    each: Submission, answer: Answer, options: ReadOptions, name: str
+) -> Iterator[Comparison]:
+    """Turn one answer into rows of ``left, right, label``."""
+    for item in answer:
+        if isinstance(item, Comparison):
+            yield item
+        elif isinstance(item, Ranking):
+            yield from _pairs(item, each, name)
+        elif isinstance(item, str):
+            yield _chosen_side(item, each, options, name)
+
+
+def names_a_side(choice: str) -> bool:
+    return _side(choice, _SIDES[:-1]) is not None
+
+
+def _pairs(ranking: Ranking, each: Submission, name: str) -> Iterator[Comparison]:
+    ranked = [(rank, item) for rank, group in enumerate(ranking.groups) for item in group]
+    if len(ranked) > MAX_RANKED:
+        raise InputError(
+            f"In {name}, a ranking for the example {each.example!r} has {len(ranked):,} items. The "
+            f"limit is {MAX_RANKED}."
+        )
+    for (rank, better), (other_rank, worse) in combinations(ranked, 2):
+        # A ranking has no sides. With every winner on the left, it would look like a side bias.
+        left, right = sorted((better, worse))
+        if zlib.crc32(repr((each.worker, each.example, left, right)).encode()) % 1009 % 2:
+            left, right = right, left
+        label = "tie" if rank == other_rank else "left" if left == better else "right"
+        yield Comparison(left, right, label)
+
+
+def _chosen_side(choice: str, each: Submission, options: ReadOptions, name: str) -> Comparison:
+    inputs: Mapping[str, Any] = each.inputs or {}
+    fields = tuple(key for key, value in inputs.items() if isinstance(value, str) and value)
+    pairs = [tuple(options.examples)] if options.examples else _paired_fields(fields)
+    if len(pairs) != 1 or len(pairs[0]) != 2 or not set(pairs[0]) <= set(fields):
+        raise InputError(
+            f"In {name}, it is not clear which two fields of the example {each.example!r} were "
+            f"compared; it has {listing(fields, 40)}. Name the left and the right one with "
+            f"{option('examples')}."
+        )
+    left, right = pairs[0]
+    sides = {left: "left", right: "right", inputs[left]: "left", inputs[right]: "right"}
+    own = _difference(left, right)
+    # Where the fields are numbered 0 and 1, "1" is the right one.
+    marks = [own, *(pair for pair in _SIDES[:-1] if not {*pair} & {*own})] if own else _SIDES[:-1]
+    if not (side := sides.get(choice) or _side(choice, marks)):
+        raise InputError(
+            f"In {name}, the answer {choice!r} to the example {each.example!r} names neither "
+            f"{left!r} nor {right!r}, nor a tie. To leave such answers out, pass "
+            f"{option('null_values')}."
+        )
+    return Comparison(inputs[left], inputs[right], side)
+
+
+def _side(choice: str, marks: Sequence[tuple[str, str]]) -> str | None:
+    words = set(_words(choice))
+    sides = [side for i, side in enumerate(_SIDES[0]) if words & {pair[i] for pair in marks}]
+    if words & _NEGATIONS or choice.startswith("-"):
+        return None
+    if len(sides) != 1 and (words & _TIES or words == {"no", "preference"}):
+        return "tie"
+    return sides[0] if len(sides) == 1 and not words & _TIES else None
+
+
+@lru_cache(maxsize=64)
+def _paired_fields(fields: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Find fields such as ``model_a`` and ``model_b``. Names are better items than texts."""
+    pairs: list[tuple[str, ...]] = [
+        (left, right) for left in fields for right in fields if _difference(left, right) in _SIDES
+    ]
+    naming = [pair for pair in pairs if _NAMING.intersection(_words(pair[0]))]
+    return naming or pairs or ([fields] if len(fields) == 2 else [])
+
+
+def _difference(left: str, right: str) -> tuple[str, str] | None:
+    first, second = _words(left), _words(right)
+    different = [(a, b) for a, b in zip(first, second, strict=False) if a != b]
+    return different[0] if len(different) == 1 and len(first) == len(second) else None
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
