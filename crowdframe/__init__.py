@@ -70,10 +70,12 @@ from crowdframe.tables.schemas import as_labels
 from crowdframe.tables.wide import from_wide, to_wide
 
 if TYPE_CHECKING:
+    from crowdframe import boxes as boxes
     from crowdframe import distributed as distributed
     from crowdframe import learn as learn
     from crowdframe import noise as noise
     from crowdframe import plot as plot
+    from crowdframe import spans as spans
     from crowdframe.report import write_report as write_report
 
 __version__ = "0.1.0"
@@ -125,7 +127,7 @@ __all__ = [
 __all__ += list(METHODS)
 
 # These load on first use, so that importing crowdframe imports no scikit-learn, Altair or Dask.
-_LAZY_MODULES = ("distributed", "learn", "noise", "plot")
+_LAZY_MODULES = ("boxes", "distributed", "learn", "noise", "plot", "spans")
 
 
 def __getattr__(name: str) -> Any:

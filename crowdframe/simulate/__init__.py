@@ -1,7 +1,8 @@
 """Simulated workers, their responses to any gold table, and whole crowds."""
 
 from crowdframe.simulate.crowds import crowd
+from crowdframe.simulate.objects import boxes, spans
 from crowdframe.simulate.responses import labels
 from crowdframe.simulate.worker_table import workers
 
-__all__ = ["crowd", "labels", "workers"]
+__all__ = ["boxes", "crowd", "labels", "spans", "workers"]

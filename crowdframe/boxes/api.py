@@ -1,0 +1,192 @@
+"""Merging boxes by any method, and scoring them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import polars as pl
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.boxes.methods import auto, majority_vote
+from crowdframe.boxes.shape import BOXES, MATCH_IOU
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.kinds.objects.scores import against_gold, pairwise_f1
+
+METHODS: Mapping[str, Callable[..., Inference]] = MappingProxyType(
+    {"auto": auto, "majority_vote": majority_vote}
+)
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Merge the boxes that several workers marked.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked box: ``worker, example, x_min, y_min, x_max, y_max, label``. A worker who
+        saw an example and marked nothing has one row with nulls.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to a result.
+    gold : table, optional
+        All true boxes of some examples: ``example, x_min, y_min, x_max, y_max, label``. These
+        examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+    **options
+        Options of the method.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example, x_min, y_min, x_max, y_max, label, confidence``, sorted. An example with no box
+        has one row with nulls, and the confidence that it has none.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob"], "example": 1, "x_min": [10, 14]})
+    >>> labels = labels.with_columns(y_min=0, x_max=50, y_max=30, label=pl.lit("car"))
+    >>> aggregate(labels).drop("confidence").rows()
+    [(1, 12.0, 0.0, 50.0, 30.0, 'car')]
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Merge the boxes, and score the workers.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked box: ``worker, example, x_min, y_min, x_max, y_max, label``. A worker who
+        saw an example and marked nothing has one row with nulls.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to a result.
+    gold : table, optional
+        All true boxes of some examples: ``example, x_min, y_min, x_max, y_max, label``. These
+        examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+    **options
+        Options of the method.
+
+    Returns
+    -------
+    Inference
+        Has ``consensus``, ``workers``, ``trace`` and ``converged``. ``workers`` compares
+        each worker with the consensus of the examples that they saw, at an IoU of 0.5.
+
+        - ``n_labels``, ``n_examples``: the boxes that they marked, and the examples that they saw.
+        - ``recall``: the share of the merged boxes that they marked.
+        - ``false_rate``: their other boxes, per merged box.
+        - ``precision``: the share of their boxes that match a merged one.
+        - ``f1``: the harmonic mean of precision and recall.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels = cf.simulate.boxes(100, 10, careless=0.1).labels
+    >>> infer(labels).workers.sort("f1")["worker"][0]
+    9
+    """
+    return BOXES.kind.infer(METHODS, labels, method, gold, by, seed, **options)
+
+
+@checks_options
+def evaluate(
+    result: Table | Inference, gold: Table, *, iou: float = MATCH_IOU, by: By = None
+) -> pl.DataFrame:
+    """Score merged boxes against gold.
+
+    Parameters
+    ----------
+    result : table or Inference
+        ``example, x_min, y_min, x_max, y_max, label``, such as the result of ``aggregate``.
+    gold : table
+        The true boxes, with the same columns. In both tables, an example with no box has one row
+        with nulls.
+    iou : float
+        Two boxes of one class match if their intersection over union is at least this.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``n_scored``: examples in both tables. All scores use these.
+        - ``n_missing``: examples in gold only.
+        - ``precision``, ``recall``, ``f1``: over all boxes, with as many one-to-one matches as
+          possible.
+        - ``n_gold``, ``n_predicted``, ``n_right``: boxes in gold, in the result, and in both.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.boxes(100, 10)
+    >>> evaluate(aggregate(labels), gold)["f1"].item() > 0.9
+    True
+    """
+    check_number("iou", iou, 0, 1, open_low=True)
+    score = partial(against_gold, BOXES, iou)
+    return BOXES.kind.evaluate(score, result, gold, by)
+
+
+@checks_options
+def agreement(labels: Table, *, iou: float = MATCH_IOU, by: By = None) -> pl.DataFrame:
+    """Measure how well the workers agree, as the mean pairwise F1.
+
+    Each pair of workers gets the F1 of one's boxes against the other's, on the examples that
+    both saw. A pair counts if either of them marked something there.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked box: ``worker, example, x_min, y_min, x_max, y_max, label``. A worker who
+        saw an example and marked nothing has one row with nulls.
+    iou : float
+        Two boxes of one class match if their intersection over union is at least this.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. The scores are null if no pair counts.
+
+        - ``pairwise_f1``: the mean over the pairs.
+        - ``pooled_f1``: the mean with each pair weighted by its number of boxes.
+        - ``n_pairs``, ``n_examples``, ``n_workers``: the pairs that count, the examples that
+          several workers saw, and all workers.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob"], "example": 1, "x_min": [10, 14]})
+    >>> labels = labels.with_columns(y_min=0, x_max=50, y_max=30, label=pl.lit("car"))
+    >>> round(agreement(labels)["pairwise_f1"].item(), 2)
+    1.0
+    """
+    check_number("iou", iou, 0, 1, open_low=True)
+    return BOXES.kind.measure(partial(pairwise_f1, BOXES, iou), labels, by)

@@ -1,0 +1,133 @@
+"""The methods that merge boxes."""
+
+from functools import partial
+
+import numpy as np
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.boxes import model
+from crowdframe.boxes.clusters import Clusters, Options
+from crowdframe.boxes.shape import BOXES, MATCH_IOU
+from crowdframe.inference import Inference
+from crowdframe.inference.engine.loop import Loop
+from crowdframe.kinds.objects.marks import Marks, Objects
+from crowdframe.kinds.objects.merging import Merged, solve
+
+
+@checks_options
+def auto(
+    labels: Table,
+    *,
+    iou: float = 0.3,
+    gold: Table | None = None,
+    by: By = None,
+    max_iter: int = 100,
+    tol: float = 1e-3,
+    progress: bool | None = None,
+    seed: int = 0,
+) -> Inference:
+    """Merge boxes by a model of what each worker misses, invents and gets slightly wrong.
+
+    Overlapping boxes of different workers form a candidate. The workers' recall and false rate
+    decide whether it is real, and their class accuracy decides its class. Each edge is a robust
+    mean that allows for each worker's bias and noise.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked box: ``worker, example, x_min, y_min, x_max, y_max, label``. A worker who
+        saw an example and marked nothing has one row with nulls.
+    iou : float
+        Boxes of different workers can show one object if their intersection over union is at least
+        this.
+    gold : table, optional
+        All true boxes of some examples: ``example, x_min, y_min, x_max, y_max, label``. These
+        examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability, and no edge in box sizes, changes by more than this.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties between classes.
+
+    Returns
+    -------
+    Inference
+        Its ``confidence`` is the probability that the object is real and has that class.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.boxes(100, 10)
+    >>> cf.boxes.evaluate(auto(labels), gold)["f1"].item() > 0.9
+    True
+    """
+    check_number("iou", iou, 0, 1, open_low=True)
+    merge = partial(model.merge, iou=iou, loop=Loop(max_iter, tol, progress))
+    return solve(BOXES, "auto", merge, MATCH_IOU, labels, gold, by, seed)
+
+
+@checks_options
+def majority_vote(
+    labels: Table,
+    *,
+    min_share: float = 0.5,
+    iou: float = 0.3,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+) -> Inference:
+    """Keep the objects that at least half of an example's workers marked.
+
+    Overlapping boxes of different workers form one object. It gets their mean box and their most
+    common class.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked box: ``worker, example, x_min, y_min, x_max, y_max, label``. A worker who
+        saw an example and marked nothing has one row with nulls.
+    min_share : float
+        The share of the example's workers who must have marked an object.
+    iou : float
+        Boxes of different workers can show one object if their intersection over union is at least
+        this.
+    gold : table, optional
+        All true boxes of some examples: ``example, x_min, y_min, x_max, y_max, label``. These
+        examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+
+    Returns
+    -------
+    Inference
+        Its ``confidence`` is the share of the example's workers who marked it with that class.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.boxes(100, 10)
+    >>> majority_vote(labels, min_share=1).consensus.drop_nulls()["confidence"].max()
+    1.0
+    """
+    check_number("min_share", min_share, 0, 1, open_low=True)
+    check_number("iou", iou, 0, 1, open_low=True)
+    merge = partial(_vote, min_share=min_share, iou=iou)
+    return solve(BOXES, "majority_vote", merge, MATCH_IOU, labels, gold, by, seed)
+
+
+def _vote(marks: Marks, seed: int, min_share: float, iou: float) -> Merged:
+    clusters = Clusters.of(marks, iou)
+    options = Options.of(clusters)
+    counts = options.counts()
+    best, nobody = options.best(counts, seed), np.full(len(clusters), -1)
+    boxes = Objects(clusters.example, clusters.means(), options.label[best], nobody)
+    confidence = counts[best] / marks.n_viewers[clusters.example]
+    return Merged(boxes, confidence, clusters.shares() >= min_share)

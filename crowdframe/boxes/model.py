@@ -1,0 +1,94 @@
+"""The model behind ``auto``: which clusters are real, where their edges lie, and their class."""
+
+import numpy as np
+from scipy.special import expit
+
+from crowdframe._typing import Array
+from crowdframe.boxes.clusters import Clusters, Options
+from crowdframe.boxes.fusion import Fusion
+from crowdframe.inference.engine.loop import Loop
+from crowdframe.kernels.objects.overlaps import row_ious
+from crowdframe.kinds.objects.marks import Marks, Objects, sums
+from crowdframe.kinds.objects.merging import Merged
+from crowdframe.kinds.objects.rates import Confusion, Detection, f1_threshold
+
+_COINCIDENCE = 0.05
+"""How often a false box joins a given cluster in an image that is not crowded."""
+_LENIENCY = 1.0
+_N_BINS = 10
+
+
+def merge(marks: Marks, seed: int, iou: float, loop: Loop) -> Merged:
+    """Give each cluster a box, a class, and the probability that it is real and of that class."""
+    clusters = Clusters.of(marks, iou)
+    fusion, classes = Fusion(clusters), _ClassVote(clusters)
+    cluster, n = clusters.of_mark, len(clusters)
+    one_group = np.zeros(n, np.int64)
+    detection = Detection(
+        marks, clusters.example, one_group, one_group[cluster], cluster, np.arange(len(cluster))
+    )
+    coincidence = _coincidence(clusters)
+    log_prior = sums(cluster, np.log(coincidence), n) / np.maximum(clusters.support, 1)
+    is_known, is_gold = marks.has_gold[clusters.example], np.isin(np.arange(n), clusters.of_gold)
+    real = np.where(is_known, is_gold, clusters.shares())
+
+    def next_round() -> tuple[float, None]:
+        nonlocal real
+        log_odds, link_if_real = detection.log_odds(1 / coincidence)
+        new = np.where(is_known, is_gold, expit(log_odds + log_prior))
+        change, real = np.abs(new - real).max(initial=0), new
+        detection.update(real, real[cluster] * link_if_real)
+        return max(change, fusion.update(), classes.update(real)), None
+
+    trace = loop.run("boxes", next_round)
+    best = classes.options.best(classes.probability, seed)
+    boxes = Objects(clusters.example, fusion.corners, classes.options.label[best], one_group - 1)
+    kept = real > _LENIENCY * f1_threshold(real)
+    return Merged(boxes, real * classes.probability[best], kept, trace)
+
+
+def _coincidence(clusters: Clusters) -> Array:
+    """How easily a false box could lie as close to its cluster as each mark does.
+
+    In a crowded image, a loose overlap is weak evidence: one worker's own boxes overlap as much.
+    """
+    cluster, drawn = clusters.of_mark, clusters.marks.objects.corners
+    n_others = clusters.support[cluster, None] - 1
+    others = (clusters.total(drawn)[cluster] - drawn) / np.maximum(n_others, 1)
+    has_others = n_others[:, 0] > 0
+    closeness, chance = (
+        np.minimum(values.round(9) * _N_BINS, _N_BINS - 1).astype(np.int64)
+        for values in (row_ious(drawn, others), clusters.neighbours)
+    )
+    by_chance = 2 * np.bincount(chance, minlength=_N_BINS) / max(len(cluster), 1)
+    if_real = np.bincount(closeness[has_others], minlength=_N_BINS) + 1
+    return _COINCIDENCE + has_others * (by_chance / if_real * if_real.sum())[closeness]
+
+
+class _ClassVote:
+    """The probability of each class that was given in a cluster."""
+
+    def __init__(self, clusters: Clusters) -> None:
+        self.options = options = Options.of(clusters)
+        mark, self._option = options.cases()
+        self._confusion = Confusion(clusters.marks, mark, options.label[self._option])
+        self._is_checked = clusters.is_checked()[mark]
+        self._starts = np.searchsorted(options.cluster, np.arange(len(clusters)))
+        self._is_known = np.isin(options.cluster, clusters.of_gold)
+        self._is_gold = np.isin(np.arange(len(options.label)), options.of_gold)
+        self._log_prior = np.log(np.bincount(options.label, options.counts()) + 2)[options.label]
+        self.probability = self._normalised(options.counts())
+
+    def update(self, real: Array) -> float:
+        """Run one round; return the largest change of a probability."""
+        cluster, old = self.options.cluster, self.probability
+        weight = (old * real[cluster])[self._option] * self._is_checked
+        evidence = np.log(self._confusion.probabilities(weight))
+        scores = self._log_prior + sums(self._option, evidence, len(old))
+        highest = np.maximum.reduceat(scores, self._starts)[cluster]
+        self.probability = self._normalised(np.exp(scores - highest))
+        return float(np.abs(self.probability - old).max(initial=0))
+
+    def _normalised(self, values: Array) -> Array:
+        values = np.where(self._is_known, self._is_gold, values)
+        return values / sums(self.options.cluster, values, 0)[self.options.cluster]

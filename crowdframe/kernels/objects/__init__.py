@@ -1,0 +1,1 @@
+"""Kernels for spans and boxes."""

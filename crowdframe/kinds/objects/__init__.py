@@ -1,0 +1,1 @@
+"""What spans and boxes share. A span is handled as a box with one axis."""

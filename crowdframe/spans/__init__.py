@@ -1,0 +1,6 @@
+"""Spans that workers marked in texts, such as named entities."""
+
+from crowdframe.spans.api import METHODS, aggregate, agreement, evaluate, infer
+from crowdframe.spans.methods import auto, majority_vote
+
+__all__ = ["METHODS", "aggregate", "agreement", "auto", "evaluate", "infer", "majority_vote"]

@@ -1,0 +1,183 @@
+"""Merging spans by any method, and scoring them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import polars as pl
+
+from crowdframe._checks import checks_options
+from crowdframe._typing import By, Table
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.kinds.objects.scores import against_gold, pairwise_f1
+from crowdframe.spans.methods import auto, majority_vote
+from crowdframe.spans.shape import EXACT, SPANS
+from crowdframe.spans.tokens import token_f1
+
+METHODS: Mapping[str, Callable[..., Inference]] = MappingProxyType(
+    {"auto": auto, "majority_vote": majority_vote}
+)
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Merge the spans that several workers marked.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked span: ``worker, example, start, end, label``. The end is exclusive. A
+        worker who saw an example and marked nothing has one row with nulls.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to a result.
+    gold : table, optional
+        All true spans of some examples: ``example, start, end, label``. These examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+    **options
+        Options of the method.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example, start, end, label, confidence``, sorted. An example with no span has
+        one row with nulls, and the confidence that it has none.
+
+    Examples
+    --------
+    >>> rows = [("ann", 1, 0, 4, "name"), ("bob", 1, 0, 4, "name"), ("cy", 1, 0, 9, "name")]
+    >>> labels = pl.DataFrame(rows, ["worker", "example", "start", "end", "label"], orient="row")
+    >>> aggregate(labels).drop("confidence").rows()
+    [(1, 0, 4, 'name')]
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Merge the spans, and score the workers.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked span: ``worker, example, start, end, label``. The end is exclusive. A
+        worker who saw an example and marked nothing has one row with nulls.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to a result.
+    gold : table, optional
+        All true spans of some examples: ``example, start, end, label``. These examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+    **options
+        Options of the method.
+
+    Returns
+    -------
+    Inference
+        Has ``consensus``, ``workers``, ``trace`` and ``converged``. ``workers`` compares
+        each worker with the consensus of the examples that they saw. Spans must match exactly.
+
+        - ``n_labels``, ``n_examples``: the spans that they marked, and the examples that they saw.
+        - ``recall``: the share of the merged spans that they marked.
+        - ``false_rate``: their other spans, per merged span.
+        - ``precision``: the share of their spans that match a merged one.
+        - ``f1``: the harmonic mean of precision and recall.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels = cf.simulate.spans(100, 10, careless=0.1).labels
+    >>> infer(labels).workers.sort("f1")["worker"][0]
+    9
+    """
+    return SPANS.kind.infer(METHODS, labels, method, gold, by, seed, **options)
+
+
+@checks_options
+def evaluate(result: Table | Inference, gold: Table, *, by: By = None) -> pl.DataFrame:
+    """Score merged spans against gold.
+
+    Parameters
+    ----------
+    result : table or Inference
+        ``example, start, end, label``, such as the result of ``aggregate``.
+    gold : table
+        The true spans, with the same columns. In both tables, an example with no span has one row
+        with nulls.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``n_scored``: examples in both tables. All scores use these.
+        - ``n_missing``: examples in gold only.
+        - ``precision``, ``recall``, ``f1``: over all spans. Start, end and class must be equal.
+        - ``token_f1``: the F1 over covered positions and their classes, which gives partial credit.
+        - ``n_gold``, ``n_predicted``, ``n_right``: spans in gold, in the result, and in both.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.spans(100, 10)
+    >>> evaluate(aggregate(labels), gold)["f1"].item() > 0.9
+    True
+    """
+    score = partial(against_gold, SPANS, EXACT, others={"token_f1": token_f1})
+    return SPANS.kind.evaluate(score, result, gold, by)
+
+
+@checks_options
+def agreement(labels: Table, *, by: By = None) -> pl.DataFrame:
+    """Measure how well the workers agree, as the mean pairwise F1.
+
+    Each pair of workers gets the exact F1 of one's spans against the other's, on the examples that
+    both saw. A pair counts if either of them marked something there.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked span: ``worker, example, start, end, label``. The end is exclusive. A
+        worker who saw an example and marked nothing has one row with nulls.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. The scores are null if no pair counts.
+
+        - ``pairwise_f1``: the mean over the pairs.
+        - ``pooled_f1``: the mean with each pair weighted by its number of spans.
+        - ``n_pairs``, ``n_examples``, ``n_workers``: the pairs that count, the examples that
+          several workers saw, and all workers.
+
+    Examples
+    --------
+    >>> rows = [("ann", 1, 0, 4, "name"), ("bob", 1, 0, 4, "name"), ("cy", 1, 0, 9, "name")]
+    >>> labels = pl.DataFrame(rows, ["worker", "example", "start", "end", "label"], orient="row")
+    >>> round(agreement(labels)["pairwise_f1"].item(), 2)
+    0.33
+    """
+    return SPANS.kind.measure(partial(pairwise_f1, SPANS, EXACT), labels, by)

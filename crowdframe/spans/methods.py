@@ -1,0 +1,115 @@
+"""The methods that merge spans."""
+
+from functools import partial
+
+from crowdframe._checks import check_number, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.inference import Inference
+from crowdframe.inference.engine.loop import Loop
+from crowdframe.kinds.objects.marks import Marks
+from crowdframe.kinds.objects.merging import Merged, solve
+from crowdframe.spans import model
+from crowdframe.spans.candidates import Candidates
+from crowdframe.spans.shape import EXACT, SPANS
+
+
+@checks_options
+def auto(
+    labels: Table,
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    max_iter: int = 100,
+    tol: float = 1e-3,
+    progress: bool | None = None,
+    seed: int = 0,
+) -> Inference:
+    """Merge spans by a model of what each worker misses, invents and gets slightly wrong.
+
+    Every distinct marked span is a candidate. A worker has a recall, a false rate, a probability of
+    exact bounds and a class accuracy. Overlapping candidates compete, unless workers themselves
+    mark such spans together, as with nested entities.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked span: ``worker, example, start, end, label``. The end is exclusive. A
+        worker who saw an example and marked nothing has one row with nulls.
+    gold : table, optional
+        All true spans of some examples: ``example, start, end, label``. These examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    max_iter : int
+        The most rounds to run.
+    tol : float
+        Stop when no probability changes by more than this.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+    seed : int
+        Decides ties between classes.
+
+    Returns
+    -------
+    Inference
+        Its ``confidence`` is the probability that the span is true, exactly as given.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.spans(100, 10)
+    >>> cf.spans.evaluate(auto(labels), gold)["f1"].item() > 0.9
+    True
+    """
+    merge = partial(model.merge, loop=Loop(max_iter, tol, progress))
+    return solve(SPANS, "auto", merge, EXACT, labels, gold, by, seed)
+
+
+@checks_options
+def majority_vote(
+    labels: Table,
+    *,
+    min_share: float = 0.5,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+) -> Inference:
+    """Keep the spans that at least half of an example's workers marked.
+
+    Of two overlapping spans, only the one with more votes is kept, unless workers themselves mark
+    such spans together.
+
+    Parameters
+    ----------
+    labels : table
+        One row per marked span: ``worker, example, start, end, label``. The end is exclusive. A
+        worker who saw an example and marked nothing has one row with nulls.
+    min_share : float
+        The share of the example's workers who must have marked a span.
+    gold : table, optional
+        All true spans of some examples: ``example, start, end, label``. These examples keep them.
+    by : str or list of str, optional
+        Columns whose groups are handled separately.
+    seed : int
+        Decides ties between classes.
+
+    Returns
+    -------
+    Inference
+        Its ``confidence`` is the share of the example's workers who marked the span.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels, gold, _ = cf.simulate.spans(100, 10)
+    >>> majority_vote(labels, min_share=1).consensus.drop_nulls()["confidence"].max()
+    1.0
+    """
+    check_number("min_share", min_share, 0, 1, open_low=True)
+    merge = partial(_vote, min_share=min_share)
+    return solve(SPANS, "majority_vote", merge, EXACT, labels, gold, by, seed)
+
+
+def _vote(marks: Marks, seed: int, min_share: float) -> Merged:
+    candidates = Candidates.of(marks)
+    shares = candidates.shares()
+    return Merged(candidates.spans, shares, candidates.choose(shares, shares >= min_share, seed))
