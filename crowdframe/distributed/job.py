@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from crowdframe._checks import check_number
+from crowdframe._messages import warn
 from crowdframe._typing import Table
 from crowdframe.distributed import shards
 from crowdframe.distributed.cluster import ClusterRun, connect, publish, reduce
@@ -141,6 +142,8 @@ class _Job:
             run, workers = self._load(client, known, earlier, seed)
             stack.callback(run.release)
             estimates = model.solve(run)
+            if estimates.warning:
+                warn(estimates.warning)
             names = ("workers", "classes", "trace", *estimates.tables)
             tables = {name: summary_table(name, estimates, workers) for name in names}
             values = estimates.decisions().parts, estimates.posterior.parts, range(len(run.blocks))

@@ -12,7 +12,7 @@ from crowdframe._messages import listing
 
 _TABLES = (
     *("consensus", "probabilities", "workers", "classes", "trace"),
-    *("members", "frequencies", "held_out"),
+    *("members", "gold_use", "frequencies", "held_out"),
 )
 
 
@@ -47,6 +47,7 @@ class Inference:
     _by: tuple[str, ...] = ()
     _local: bool = True
     """False where the consensus may be too large to read for a summary."""
+    _warning: str | None = None
 
     def _table(self, name: str) -> pl.DataFrame:
         table = self._build(name)
@@ -82,6 +83,14 @@ class Inference:
     def members(self) -> pl.DataFrame | None:
         """How ``auto`` weighed its models: ``member, weight``. None for other methods."""
         return self._build("members")
+
+    @cached_property
+    def gold_use(self) -> pl.DataFrame | None:
+        """How ``auto`` used the gold: ``use, n_gold, reason``. None for other methods.
+
+        ``use`` is "learned" or "pinned". Without gold, the table is empty.
+        """
+        return self._build("gold_use")
 
     @cached_property
     def frequencies(self) -> pl.DataFrame | None:
@@ -123,6 +132,11 @@ class Inference:
         if self.members is not None and self.members.columns[0] == "member":
             weights = self.members.select("member", "weight").rows()
             lines.append(("members", ", ".join(f"{name} {weight:.2f}" for name, weight in weights)))
+        if "role" in self.workers and not self._by:
+            lines += _screening(self.workers)
+        if self.gold_use is not None and self.gold_use.height == 1:
+            use, n_gold, reason = self.gold_use.select("use", "n_gold", "reason").row(0)
+            lines.append(("gold", f"{n_gold:,} examples, {use}: {reason}"))
         if self.threshold is not None:
             lines.append(("threshold", f"{self.threshold:.3f}"))
         if self.trace.height and self.members is None:
@@ -140,3 +154,16 @@ class Inference:
             for name, text in self._summary()
         )
         return f"<table><caption>Inference by {html.escape(self.method)}</caption>{rows}</table>"
+
+
+def _screening(workers: pl.DataFrame) -> list[tuple[str, str]]:
+    """Describe the copies, rules and constant workers that ``auto`` found."""
+    groups: dict[object, list[object]] = {}
+    roles: dict[str, list[object]] = {"rule": [], "constant": []}
+    for worker, role, first in workers.select("worker", "role", "merged_with").iter_rows():
+        if first is not None:
+            groups.setdefault(first, []).append(worker)
+        if role in roles:
+            roles[role].append(worker)
+    lines = [("merged", listing(group, 6)) for group in list(groups.values())[:5]]
+    return lines + [(role, listing(found, 6)) for role, found in roles.items() if found]

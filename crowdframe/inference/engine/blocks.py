@@ -51,6 +51,13 @@ class Block:
         """The first three arguments of most kernels."""
         return self.offsets, self.workers, self.labels
 
+    def only(self, kept: Array) -> "Block":
+        """The block with only the marked responses. An example may be left with none."""
+        if kept.all():
+            return self
+        offsets = np.concatenate([[0], kept.cumsum()]).astype(np.uint32)[self.offsets]
+        return replace(self, offsets=offsets, workers=self.workers[kept], labels=self.labels[kept])
+
 
 @dataclass(kw_only=True)
 class Run(ABC):

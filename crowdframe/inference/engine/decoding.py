@@ -1,6 +1,6 @@
 """From what a method estimated back to tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -31,13 +31,16 @@ class Estimates:
 
     posterior: PerBlock[Posterior]
     trace: Trace = field(default_factory=Trace)
-    workers: Mapping[str, Array] = field(default_factory=dict)
+    workers: Mapping[str, Array | pl.Series] = field(default_factory=dict)
     """The method's own worker columns; NaN is undefined."""
     examples: PerBlock[Columns] | None = None
     """The method's own columns of the consensus."""
     rule: Rule = field(default_factory=Rule)
     threshold: float | None = None
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    held_out: Callable[[], PerBlock[Posterior]] | None = None
+    """A way to the gold examples' posterior as if they had no gold, if that beats fitting again."""
+    warning: str | None = None
 
     def decisions(self) -> PerBlock[Columns]:
         """Each block's part of the consensus, with the labels as class codes."""
@@ -109,11 +112,14 @@ def probability_table(crowd: Examples, posteriors: Sequence[Posterior]) -> pl.Da
     )
 
 
-def worker_table(ids: Ids, n_labels: Array, **columns: Array) -> pl.DataFrame:
-    """Decode figures per worker code. A worker without a response gets nulls."""
-    spread = {name: ids.spread(values, np.nan) for name, values in columns.items()}
-    counts = count_columns(n_labels=ids.spread(n_labels, 0))
-    return pl.DataFrame([ids.all, *counts, *float_columns(**spread)])
+def worker_table(ids: Ids, n_labels: Array, **columns: Array | pl.Series) -> pl.DataFrame:
+    """Decode values per worker code. A worker without a response gets nulls."""
+    codes = ids.spread(np.arange(len(n_labels)), -1)
+    own = [
+        take(x if isinstance(x, pl.Series) else float_columns(x=x)[0], codes).alias(name)
+        for name, x in columns.items()
+    ]
+    return pl.DataFrame([ids.all, *count_columns(n_labels=ids.spread(n_labels, 0)), *own])
 
 
 def summary_table(name: str, estimates: Estimates, workers: Ids) -> pl.DataFrame | None:

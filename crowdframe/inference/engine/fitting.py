@@ -17,7 +17,7 @@ from crowdframe.inference.engine.decoding import (
     summary_table,
 )
 from crowdframe.inference.engine.local import LocalRun
-from crowdframe.inference.engine.posterior import settle
+from crowdframe.inference.engine.settling import settle
 from crowdframe.inference.result import Inference
 from crowdframe.tables.encoding import Crowd
 from crowdframe.tables.ids import positions, stable_keys, take
@@ -36,8 +36,13 @@ class Model(ABC):
     def infer(self, crowd: Crowd, seed: int, is_group: bool = False) -> Inference:
         """Fit an encoded crowd, which holds any gold and history."""
 
-    def held_out(self, crowd: Crowd, seed: int, is_group: bool) -> pl.DataFrame:
-        """Infer the gold examples again, hiding the gold of a fifth of them at a time."""
+    def held_out(
+        self, crowd: Crowd, seed: int, is_group: bool, blind: Inference | None = None
+    ) -> pl.DataFrame:
+        """The gold examples as inferred without their gold.
+
+        That is taken from ``blind``, or else from fits that each lack a fifth of the gold.
+        """
         ids = crowd.example_ids
         rows = np.flatnonzero(crowd.all_gold >= 0)
         answered = rows[ids.spread(np.ones(crowd.n_examples, bool), False)[rows]]
@@ -46,9 +51,11 @@ class Model(ABC):
         nothing = take(crowd.classes, np.full(len(unanswered), -1))
         figures = pl.Series("probability", [], pl.Float64), pl.Series("chosen", [], pl.Boolean)
         table = pl.DataFrame([unanswered, nothing, *(c.clear(len(unanswered)) for c in figures)])
-        for fold in range(min(_FOLDS, len(answered))):
-            hidden = answered[fold::_FOLDS]
-            blind = self.infer(crowd.without_gold(hidden), seed, is_group)
+        n_folds = _FOLDS if blind is None else 1
+        for fold in range(min(n_folds, len(answered))):
+            hidden = answered[fold::n_folds]
+            if n_folds > 1 or blind is None:
+                blind = self.infer(crowd.without_gold(hidden), seed, is_group)
             places = positions(blind.probabilities["example"], take(ids.all, hidden))
             found = take_rows(blind.probabilities, np.flatnonzero(places >= 0))
             chosen = take(blind.consensus["label"], hidden[places[places >= 0]])
@@ -62,6 +69,7 @@ class BlockModel(Model):
 
     fit: Callable[[Run], Estimates]
     two_class: bool = False
+    may_collapse: bool = True
 
     def solve(self, run: Run) -> Estimates:
         if self.two_class and run.n_classes > 2:
@@ -72,19 +80,27 @@ class BlockModel(Model):
         estimates = self.fit(run)
         # The fit may have worked on altered blocks; the tables are about the responses as given.
         posterior = replace(estimates.posterior, run=run)
-        settle(posterior)
-        return replace(estimates, posterior=posterior)
+        warning = settle(posterior, self.name, self.may_collapse)
+        return replace(estimates, posterior=posterior, warning=warning)
 
     def infer(self, crowd: Crowd, seed: int, is_group: bool = False) -> Inference:
-        estimates = self.solve(LocalRun.of(crowd, seed, is_group))
+        return self._decoded(crowd, self.solve(LocalRun.of(crowd, seed, is_group)))
+
+    def _decoded(self, crowd: Crowd, estimates: Estimates) -> Inference:
+        run = estimates.posterior.run
 
         def build(name: str) -> pl.DataFrame | None:
             if name == "consensus":
                 return consensus_table(crowd, estimates.decisions().parts)
             if name == "probabilities":
                 return probability_table(crowd, estimates.posterior.parts)
-            if name == "held_out":
-                return self.held_out(crowd, seed, is_group)
-            return summary_table(name, estimates, crowd.worker_ids)
+            if name != "held_out":
+                return summary_table(name, estimates, crowd.worker_ids)
+            blind = None
+            if estimates.held_out is not None:
+                posterior = replace(estimates.held_out(), run=run)
+                blind = self._decoded(crowd.without_gold(crowd.all_gold >= 0), Estimates(posterior))
+            return self.held_out(crowd, run.seed, run.is_group, blind)
 
-        return Inference(self.name, estimates.trace.converged, estimates.threshold, build)
+        converged, threshold = estimates.trace.converged, estimates.threshold
+        return Inference(self.name, converged, threshold, build, _warning=estimates.warning)

@@ -29,6 +29,8 @@ class Method:
     """For each option that needs one, a function of its name and value that raises if it is bad."""
     two_class: bool = False
     on_cluster: bool = True
+    may_collapse: bool = True
+    """Whether overruling most unanimous examples of a class is a sign of failure."""
 
     @property
     def name(self) -> str:
@@ -46,7 +48,9 @@ class Method:
             check(name, options[name])
         if "max_iter" in options:
             options["loop"] = Loop(*map(options.pop, ("max_iter", "tol", "progress")))
-        return BlockModel(self.name, partial(self.fit, **options), self.two_class)
+        return BlockModel(
+            self.name, partial(self.fit, **options), self.two_class, self.may_collapse
+        )
 
     def infer(
         self,

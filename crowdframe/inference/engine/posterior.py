@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from crowdframe._typing import Array
-from crowdframe.inference.engine.blocks import Block, PerBlock
-from crowdframe.inference.engine.statistics import Largest
+from crowdframe.inference.engine.blocks import Block
 from crowdframe.kernels.models import decoding as kernels
 from crowdframe.kernels.models import votes
 from crowdframe.tables.ids import stable_keys, take
@@ -63,32 +62,6 @@ def class_totals(block: Block, posterior: Posterior) -> Array:
 def column_sums(matrix: Array) -> Array:
     """``matrix.sum(axis=0)``, which NumPy does slowly on few columns."""
     return np.einsum("ij->j", matrix)
-
-
-def settle(posterior: PerBlock[Posterior]) -> None:
-    """Enforce what every method promises: gold is kept, and unanimous data comes back."""
-    run = posterior.run
-    posterior.update(_settle, run.history is None and not run.sum(_has_dissent))
-
-
-def _has_dissent(block: Block) -> Largest:
-    return Largest(not kernels.is_unanimous(block.offsets, block.labels, block.gold))
-
-
-def _settle(block: Block, posterior: Posterior, unanimous: bool) -> None:
-    if isinstance(posterior, SparsePosterior):  # Only gold or a given class can win there.
-        return
-    if unanimous:
-        # Nothing in the data shows an error, so only a prior can have overruled these workers.
-        given = block.labels[block.offsets[:-1]]
-        rivals = posterior.copy()
-        rivals[np.arange(len(given)), given] = -1.0
-        margin = posterior[np.arange(len(given)), given] - rivals.max(axis=1)
-        overruled = np.flatnonzero(margin <= kernels.TIE_TOLERANCE)
-        lean_towards(posterior, overruled, given[overruled])
-    known = np.flatnonzero(block.gold >= 0)
-    posterior[known] = 0.0
-    posterior[known, block.gold[known]] = 1.0
 
 
 def lean_towards(posterior: Array, rows: Array, classes: Array) -> None:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from crowdframe._checks import check_number
+from crowdframe._messages import warn
 from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
 from crowdframe.inference.engine.fitting import BlockModel, Model
@@ -23,12 +24,18 @@ def solve(
     # A user's function may read any column.
     frame = labels_table(labels, names) if isinstance(model, BlockModel) else as_labels(labels)
     if not names:
-        return model.infer(encode(frame, gold, history), seed)
+        fit = model.infer(encode(frame, gold, history), seed)
+        if fit._warning:
+            warn(fit._warning)
+        return fit
     groups = Groups.of(frame, names)
     if frame.is_empty():
         fits = [model.infer(encode(frame.drop(names)), seed)]
     else:
         fits = _fit_groups(model, groups, groups.split(frame), gold, history, seed)
+    if warned := [(index, fit._warning) for index, fit in enumerate(fits) if fit._warning]:
+        others = f" It does so in {len(warned):,} groups." if len(warned) > 1 else ""
+        warn(f"For {groups.name(warned[0][0])}: {warned[0][1]}{others}")
 
     def build(name: str) -> pl.DataFrame | None:
         tables = [table for fit in fits if (table := fit._build(name)) is not None]

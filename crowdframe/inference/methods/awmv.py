@@ -88,7 +88,7 @@ def _vertex(curve: Curve, first: int, second: int) -> float:
     if second - first < 2:
         return np.nan
     (square, linear, _), *_ = np.linalg.lstsq(
-        np.vander(curve.shares[between], 3), curve.sizes[between]
+        np.vander(curve.shares[between], 3), curve.sizes[between], rcond=None
     )
     return round(-linear / (2 * square), 12) if abs(square) > 1e-9 else np.nan
 

@@ -13,6 +13,7 @@ from crowdframe.inference.engine.loop import Loop
 from crowdframe.inference.engine.method import Method
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.parts.restarts import best_of, split_at_random
+from crowdframe.inference.parts.ties import with_true_ties
 from crowdframe.inference.parts.variational import dirichlet_terms
 from crowdframe.inference.result import Inference
 
@@ -93,7 +94,7 @@ def _fit(run: Run, subtypes: int, restarts: int, loop: Loop) -> Estimates:
             return counted.change, counted.log_likelihood - share_cost - mix_cost - worker_cost
 
         trace = loop.run("ebcc", next_round)
-        return Estimates(posterior.map(confusions.merged_subtypes), trace)
+        return Estimates(with_true_ties(posterior.map(confusions.merged_subtypes)), trace)
 
     return best_of(restarts, fit_once)
 

@@ -17,6 +17,7 @@ from crowdframe.inference.engine.posterior import (
     vote_shares,
 )
 from crowdframe.inference.engine.statistics import Largest
+from crowdframe.inference.parts.ties import with_true_ties
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import kmeans
 
@@ -97,7 +98,7 @@ def _fit(run: Run, prior: float, loop: Loop) -> Estimates:
 
     summed_shares = (sums * span + sizes[:, None] * lowest)[:, :-1]
     class_of_cluster = linear_sum_assignment(summed_shares.round(9), maximize=True)[1]
-    return Estimates(clustering.map(_scores, class_of_cluster), trace)
+    return Estimates(with_true_ties(clustering.map(_scores, class_of_cluster)), trace)
 
 
 def _start(block: Block, prior: float) -> _Clustering:

@@ -14,6 +14,7 @@ from crowdframe.inference.engine.posterior import (
     Rule,
     vote_shares,
 )
+from crowdframe.inference.parts.ties import with_true_ties
 from crowdframe.inference.parts.two_class import positive_class
 
 _MARGIN = 0.03
@@ -68,7 +69,9 @@ def fit_threshold(run: Run, positive: object, find: Callable[[Curve], Cut]) -> E
     threshold, rule = None, Rule()
     if entries and run.n_classes == 2:
         cut = find(curve)
-        scores.update(_score, yes, cut.even_share)
+        # At 0, one positive response would be certain. Halfway to the next share, no label changes.
+        floor = min(curve.shares[curve.shares > 0], default=1.0) / 2 if cut.even_share <= 0 else 0.0
+        scores.update(_score, yes, max(cut.even_share, floor))
         threshold, rule = float(cut.threshold), Rule(tie_winner=1 - yes)
     table = pl.DataFrame(
         [
@@ -77,7 +80,9 @@ def fit_threshold(run: Run, positive: object, find: Callable[[Curve], Cut]) -> E
             pl.Series("threshold", [threshold] * len(entries), pl.Float64),
         ]
     )
-    return Estimates(scores, rule=rule, threshold=threshold, tables={"frequencies": table})
+    return Estimates(
+        with_true_ties(scores), rule=rule, threshold=threshold, tables={"frequencies": table}
+    )
 
 
 def _count_shares(_: Block, scores: Array, yes: int) -> Counter[float]:

@@ -1,11 +1,11 @@
-"""``auto``'s own passes: dropping repeats, measuring dependence, and blending its members."""
+"""``auto``'s own passes: dropping duplicates, measuring dependence, and blending its members."""
 
 import numpy as np
 
 from crowdframe.kernels.jit import Array, inline, kernel
 
 FEWEST_TO_SHOW_DEPENDENCE = 4
-"""With fewer responses an example, independent workers can explain any pattern of two classes."""
+"""With fewer responses per example, independent workers can explain any pattern of two classes."""
 
 
 @kernel
@@ -50,7 +50,7 @@ def shared_luck(
 @inline
 def worth_of_each(n_responses: int, correlation: float) -> float:
     """What each of several correlated responses is worth, in independent ones."""
-    return 1.0 / (1.0 + correlation * (n_responses - 1))
+    return 1.0 / (1.0 + correlation * max(float(n_responses) - 1, 0.0))
 
 
 @kernel
@@ -70,16 +70,31 @@ def add_tempered(
 
 
 @kernel
-def add_vote(
-    offsets: Array, workers: Array, labels: Array, skill: Array, weight: float, blend: Array
+def mix_in_vote(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    skill: Array,
+    is_modelled: Array,
+    is_rule: Array,
+    weight: float,
+    blend: Array,
 ) -> None:
-    """Add ``weight`` times a vote weighted by ``skill``, with one more vote split evenly."""
+    """Mix a vote weighted by ``skill`` into the models' ``blend``, with this ``weight``.
+
+    The vote has half a response more, split evenly. The models saw no rule, so they lose the share
+    of an example's responses that came from rules.
+    """
     n_classes = blend.shape[1]
     for example in range(len(blend)):
-        total = 1.0
+        total, n_modelled, n_rules = 0.5, 0, 0
         for response in range(offsets[example], offsets[example + 1]):
             total += skill[workers[response]]
+            n_modelled += is_modelled[workers[response]]
+            n_rules += is_rule[workers[response]]
+        kept = (1.0 - weight) * (n_modelled / (n_modelled + n_rules) if n_rules else 1.0)
+        scale = (1.0 - kept) / total
         for k in range(n_classes):
-            blend[example, k] += weight / (total * n_classes)
+            blend[example, k] = kept * blend[example, k] + scale * 0.5 / n_classes
         for response in range(offsets[example], offsets[example + 1]):
-            blend[example, labels[response]] += weight * skill[workers[response]] / total
+            blend[example, labels[response]] += scale * skill[workers[response]]

@@ -10,6 +10,7 @@ from crowdframe.kernels.hashing import scramble
 from crowdframe.kernels.jit import Array, inline, kernel
 
 TIE_TOLERANCE = 1e-9
+DISPUTED, UPHELD, OVERRULED = range(3)
 
 
 @kernel
@@ -77,13 +78,16 @@ def count_correct(
 
 
 @kernel
-def is_unanimous(offsets: Array, labels: Array, gold: Array) -> bool:
-    """Whether no response contradicts another, or gold."""
+def find_overruled(
+    offsets: Array, labels: Array, gold: Array, posterior: Array, states: Array
+) -> None:
+    """Say of each example whether its responses and gold agree and, if so, whether they win."""
     for example in range(len(gold)):
-        first = labels[offsets[example]]
-        if gold[example] >= 0 and gold[example] != first:
-            return False
+        given = labels[offsets[example]]
+        differs = gold[example] >= 0 and gold[example] != given
         for response in range(offsets[example], offsets[example + 1]):
-            if labels[response] != first:
-                return False
-    return True
+            differs |= labels[response] != given
+        n_as_likely = 0
+        for k in range(posterior.shape[1]):
+            n_as_likely += posterior[example, k] >= posterior[example, given] - TIE_TOLERANCE
+        states[example] = DISPUTED if differs else OVERRULED if n_as_likely > 1 else UPHELD

@@ -7,7 +7,7 @@ from hypothesis import given
 
 import crowdframe as cf
 from crowdframe.inference.engine import local
-from crowdframe.inference.methods.auto import procedure
+from crowdframe.inference.methods.auto import blend as blending
 from crowdframe.kernels.models import auto as ensemble
 from crowdframe.kernels.models import shortlist
 from crowdframe.tables.encoding import encode
@@ -82,7 +82,7 @@ def test_what_cannot_fit_is_refused_with_its_size(method, monkeypatch):
 def test_the_member_for_many_classes_obeys_the_rules(labels):
     gold = labels.head(1).select("example", label=5)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(procedure, "_matrices_fit", lambda *_: False)
+        patch.setattr(blending, "_matrices_fit", lambda *_: False)
         fit = cf.infer(labels, gold=gold)
         assert fit.consensus.equals(cf.aggregate(labels.reverse(), gold=gold))
     assert_sound(fit, labels)
@@ -99,13 +99,15 @@ def test_its_kernels_agree_with_numpy(labels):
     skill, sizes = rng.random(crowd.n_workers), np.bincount(examples)[:, None]
     member, said = np.eye(crowd.n_examples)[examples].T, np.eye(crowd.n_classes)[crowd.labels]
 
-    blend = np.zeros(posterior.shape)
-    ensemble.add_vote(*responses, skill, 0.4, blend)
-    ensemble.add_tempered(crowd.offsets, posterior, 0.2, 0.6, blend)
+    blend, role = np.zeros(posterior.shape), rng.integers(3, size=crowd.n_workers)
+    ensemble.add_tempered(crowd.offsets, posterior, 0.2, 1.0, blend)
+    ensemble.mix_in_vote(*responses, skill, role == 0, role == 1, 0.4, blend)
     tally = member @ (said * skill[crowd.workers, None])
-    vote, flat = tally + 1 / crowd.n_classes, posterior ** (1 / (1 + 0.2 * (sizes - 1)))
+    vote, flat = tally + 0.5 / crowd.n_classes, posterior ** (1 / (1 + 0.2 * (sizes - 1)))
+    modelled, rules = (member @ (role == x)[crowd.workers, None] for x in (0, 1))
+    kept = 0.6 * (1 - rules / np.maximum(modelled + rules, 1))
     np.testing.assert_allclose(
-        blend, 0.4 * vote / vote.sum(1)[:, None] + 0.6 * flat / flat.sum(1)[:, None]
+        blend, (1 - kept) * vote / vote.sum(1)[:, None] + kept * flat / flat.sum(1)[:, None]
     )
 
     accuracy = rng.random((crowd.n_workers, crowd.n_classes))

@@ -1,5 +1,9 @@
-"""The default method: a blend of models, weighted by how far the workers err together."""
+"""The default method. ``docs/auto.md`` explains it on one page.
 
-from crowdframe.inference.methods.auto.procedure import METHOD, auto
+``copies`` and ``roles`` screen the workers, ``blend`` mixes ``pooling``'s models with a vote (or
+uses ``shortlist`` for very many classes), and ``gold_model`` corrects the result from gold.
+"""
+
+from crowdframe.inference.methods.auto.method import METHOD, auto
 
 __all__ = ["METHOD", "auto"]

@@ -37,20 +37,26 @@ class PooledModel:
     kinds: int
     posterior: PerBlock[Array]
     counted: confusions.Tally
-    accuracy: Array
-    """Each worker's chance of a right answer in each hidden state, as last used."""
 
     @classmethod
     def start(cls, run: Run, kinds: int) -> "PooledModel":
-        posterior = run.map(vote_shares) if kinds == 1 else run.map(_hard_and_clear)
-        return cls(run, kinds, posterior, posterior.sum(confusions.tally), np.empty(0))
+        posterior = run.map(_start) if kinds == 1 else run.map(_hard_and_clear)
+        return cls(run, kinds, posterior, posterior.sum(confusions.tally))
 
-    def next_round(self, learn_strength: bool = False) -> tuple[float, None]:
-        """Run a round of EM. ``learn_strength`` also fits how much a worker's classes differ."""
+    def next_round(self, independent: bool = False) -> tuple[float, None]:
+        """Run a round of EM.
+
+        If the workers are ``independent``, the data can be trusted to show which classes are hard
+        for all, and how much workers differ by class. Otherwise both would feed EM's drift.
+        """
         shares = self.counted.totals + 0.5
         shares /= shares.sum()
-        self.counted = confusions.e_step(self.posterior, shares, self._likelihood(learn_strength))
+        self.counted = confusions.e_step(self.posterior, shares, self._likelihood(independent))
         return self.counted.change, None
+
+    def accuracy_by_class(self) -> Array:
+        """Each worker's chance of a right answer on each class, allowing for hard classes."""
+        return self._accuracy(self._counts(), by_class=True, learn_strength=False)[0]
 
     def worker_record(self) -> tuple[Array, Array]:
         """Each worker's expected right answers and all their answers, history included."""
@@ -66,15 +72,28 @@ class PooledModel:
         past = confusions.with_history(self.run, np.zeros((self.run.n_classes,) * 2))
         return self.counted.counts + past.repeat(self.kinds, axis=2) / self.kinds
 
-    def _likelihood(self, learn_strength: bool) -> Array:
-        counts, is_right, n_classes = self._counts(), self._is_right(), self.run.n_classes
-        seen, right = np.einsum("wls->ws", counts), np.einsum("wls,ls->ws", counts, is_right)
-        crowd = crowd_accuracy(right.sum(), seen.sum(), n_classes)
-        overall = np.einsum("ws->w", right) + _CROWD_ACCURACY * crowd
-        overall = (overall / (np.einsum("ws->w", seen) + _CROWD_ACCURACY))[:, None]
-        strength = _learned_strength(right, seen, overall) if learn_strength else _OWN_ACCURACY
-        self.accuracy = (right + strength * overall) / (seen + strength)
+    def _accuracy(self, counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, float]:
+        """Each worker's accuracy in each hidden state, and its prior's worth in responses."""
+        seen, right = (
+            np.einsum("wls->ws", counts),
+            np.einsum("wls,ls->ws", counts, self._is_right()),
+        )
+        crowd = crowd_accuracy(right.sum(), seen.sum(), self.run.n_classes)
 
+        def pooled(axes: str) -> Array:
+            n_right, n_seen = np.einsum(axes, right), np.einsum(axes, seen)
+            return (n_right + _CROWD_ACCURACY * crowd) / (n_seen + _CROWD_ACCURACY)
+
+        prior = pooled("ws->w")[:, None]
+        if by_class:  # Otherwise the common class would set the accuracy on a rare one.
+            odds = _odds(prior) * _odds(pooled("ws->s")) / _odds(crowd)
+            prior = odds / (1 + odds)
+        strength = _learned_strength(right, seen, prior) if learn_strength else _OWN_ACCURACY
+        return (right + strength * prior) / (seen + strength), strength
+
+    def _likelihood(self, independent: bool) -> Array:
+        counts, is_right, n_classes = self._counts(), self._is_right(), self.run.n_classes
+        accuracy, strength = self._accuracy(counts, independent, independent)
         if n_classes <= 2:
             mistakes = 1.0 - is_right
         else:
@@ -82,8 +101,18 @@ class PooledModel:
             usual = mistakes.sum(axis=0) + 1.0 - is_right
             mistakes += usual / usual.sum(axis=0) * (n_classes - 1) * strength / _OWN_ACCURACY
             mistakes = confusions.normalized(mistakes)
-        accuracy = self.accuracy[:, None, :]
-        return accuracy * is_right + (1.0 - accuracy) * mistakes
+        return accuracy[:, None] * is_right + (1.0 - accuracy[:, None]) * mistakes
+
+
+def _odds(probability: Array | float) -> Array:
+    return np.divide(probability, 1 - probability)
+
+
+def _start(block: Block, use_gold: bool = True) -> Array:
+    """The vote shares; even shares for an example whose only responses were set aside."""
+    shares = vote_shares(block, use_gold)
+    shares[np.isnan(shares[:, 0])] = 1 / block.n_classes
+    return shares
 
 
 def _learned_strength(right: Array, seen: Array, overall: Array) -> float:
@@ -95,7 +124,8 @@ def _learned_strength(right: Array, seen: Array, overall: Array) -> float:
 
 def _hard_and_clear(block: Block) -> Array:
     """Start at the vote shares, calling an example clear if enough responses give its class."""
-    shares, given = vote_shares(block), vote_shares(block, use_gold=False)
+    shares = _start(block)
+    given = _start(block, use_gold=False) if block.gold.max(initial=-1) >= 0 else shares
     clear = 1 / (1 + np.exp(30 * (_CLEAR_SHARE - given)))
     split = np.stack([shares * (1 - clear), shares * clear], axis=2)
     return split.reshape(block.n_examples, 2 * block.n_classes)

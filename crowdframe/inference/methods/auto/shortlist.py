@@ -12,6 +12,7 @@ from crowdframe.inference.engine.posterior import (
 )
 from crowdframe.inference.engine.statistics import Largest
 from crowdframe.inference.methods.auto.pooling import crowd_accuracy
+from crowdframe.inference.methods.auto.roles import Roles
 from crowdframe.kernels.models import shortlist as kernels
 from crowdframe.tables.posterior import SparsePosterior
 
@@ -19,7 +20,7 @@ _CROWD_ACCURACY = 5.0
 
 
 def fit_shortlists(
-    run: Run, loop: Loop, correlation: float
+    run: Run, roles: Roles, loop: Loop, correlation: float
 ) -> tuple[PerBlock[SparsePosterior], Trace]:
     """Fit one accuracy per worker, weighing only the classes that each example was given."""
     votes = run.map(sparse_vote_shares)
@@ -35,7 +36,9 @@ def fit_shortlists(
         right = n_correct + earlier_right
         crowd = crowd_accuracy(right.sum(), n_labels.sum(), run.n_classes)
         accuracy = (right + _CROWD_ACCURACY * crowd) / (n_labels + _CROWD_ACCURACY)
+        accuracy[roles.is_rule] = crowd  # Overlapping rules would only confirm each other.
         log_odds = np.log(accuracy / (1 - accuracy) * max(run.n_classes - 1, 1)).clip(min=0)
+        log_odds[roles.is_constant] = 0.0
         n_correct, change = lists.update(_sweep, shares, log_odds, 0.0)
         return change, None
 

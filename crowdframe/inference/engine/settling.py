@@ -1,0 +1,62 @@
+"""What holds for every method's result: gold is kept, unanimous data comes back, collapse shows."""
+
+import numpy as np
+
+from crowdframe._messages import listing
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block, PerBlock
+from crowdframe.inference.engine.posterior import Posterior, lean_towards
+from crowdframe.kernels.models import decoding as kernels
+from crowdframe.tables.posterior import SparsePosterior
+
+_MANY = 10
+
+
+def settle(posterior: PerBlock[Posterior], name: str, may_collapse: bool) -> str | None:
+    """Enforce the first two in place; return a warning if the fit has collapsed."""
+    run = posterior.run
+    unanimous, overruled, n_disputed = posterior.update(_pin_and_count)
+    if run.history is not None or not overruled.any():
+        return None
+    # Where the data shows far fewer errors than the fit claims, only a prior can have made them.
+    if n_disputed * _MANY <= overruled.sum() and (may_collapse or n_disputed == 0):
+        posterior.update(_restore)
+        return None
+    lost = np.flatnonzero((overruled >= _MANY) & (2 * overruled > unanimous))
+    if not may_collapse or not len(lost):
+        return None
+    return (
+        f"{name} seems to have collapsed: it overrules {overruled[lost].sum():,} of the "
+        f"{unanimous[lost].sum():,} examples on which every response is "
+        f"{listing(run.classes.gather(lost), 5)}. That happens with labelling rules, rare classes "
+        "and few responses per example. Compare with 'auto' or 'majority_vote'."
+    )
+
+
+def _states(block: Block, posterior: Array) -> Array:
+    states = np.empty(block.n_examples, np.uint8)
+    kernels.find_overruled(block.offsets, block.labels, block.gold, posterior, states)
+    return states
+
+
+def _pin_and_count(block: Block, posterior: Posterior) -> tuple[Array, Array, int]:
+    """Count the unanimous and the overruled examples by class, and the disputed ones."""
+    if isinstance(posterior, SparsePosterior):  # Only gold or a given class can win there.
+        nothing = np.zeros(block.n_classes, np.int64)
+        return nothing, nothing, 0
+    known = np.flatnonzero(block.gold >= 0)
+    posterior[known] = 0.0
+    posterior[known, block.gold[known]] = 1.0
+    states = _states(block, posterior)
+    n_disputed = int(np.count_nonzero(states == kernels.DISPUTED))
+    unanimous, overruled = (
+        np.bincount(block.labels[block.offsets[:-1][marked]], minlength=block.n_classes)
+        for marked in (states != kernels.DISPUTED, states == kernels.OVERRULED)
+    )
+    return unanimous, overruled, n_disputed
+
+
+def _restore(block: Block, posterior: Posterior) -> None:
+    assert not isinstance(posterior, SparsePosterior)
+    rows = np.flatnonzero(_states(block, posterior) == kernels.OVERRULED)
+    lean_towards(posterior, rows, block.labels[block.offsets[rows]])

@@ -1,0 +1,140 @@
+"""The probabilities without gold: a model and a vote, weighted by how far workers err together."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.loop import Loop, Trace
+from crowdframe.inference.engine.posterior import Posterior, count_correct, sparse_vote_shares
+from crowdframe.inference.methods.auto.pooling import PooledModel, crowd_accuracy
+from crowdframe.inference.methods.auto.roles import Roles
+from crowdframe.inference.methods.auto.shortlist import fit_shortlists
+from crowdframe.inference.parts.confusions import merged_subtypes
+from crowdframe.kernels.models import auto as kernels
+
+_USUAL_DEPENDENCE = 0.05  # Assumed where examples have too few responses to measure it.
+_SLIGHT_DEPENDENCE = 0.02  # Below this, the workers may well be independent.
+_HIDDEN_BY_FITTING = 0.3  # The dependence that each fitted accuracy absorbs, per response.
+_CORRELATION_PER_DEPENDENCE = 2.0
+_VOTE_PER_DEPENDENCE, _MAX_VOTE = 16.0, 0.75
+_VOTE_PRIOR = 5.0
+_CONSTANT_SKILL = 0.01  # Only decides examples that nobody else answered.
+_ROUNDS_TO_CONVERGE, _ROUNDS_FOR_KINDS = 20, 2  # In multiples of max_iter.
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The probabilities, and how they came about."""
+
+    posterior: PerBlock[Posterior]
+    trace: Trace
+    weights: dict[str, float]
+    dependence: float
+    contrary_share: float = 0.0
+    """The share of responses from workers who are clearly worse than chance."""
+
+
+def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
+    """Fit the models to the ordinary workers, and mix in a vote of all workers."""
+    if not _matrices_fit(run):
+        if roles.is_constant.any():
+            run = run.on(run.map(_without, roles.is_constant, keep_lone=True))
+        correlation = _CORRELATION_PER_DEPENDENCE * _USUAL_DEPENDENCE
+        return Blend(
+            *fit_shortlists(run, roles, loop, correlation), {"one_coin": 1.0}, _USUAL_DEPENDENCE
+        )
+
+    modelled = run if roles.is_modelled.all() else run.on(run.map(_without, ~roles.is_modelled))
+    model = PooledModel.start(modelled, kinds=1)
+    trace = loop.run("auto", model.next_round)
+    dependence = _dependence(modelled, model)
+    skill, contrary_share = _skill(run, model, roles)
+
+    # With dependence, EM drifts away from the truth as it converges, so it is stopped early.
+    wary = min(dependence / _SLIGHT_DEPENDENCE, 1.0)
+    early = "hard_and_clear" if run.n_classes == 2 else "early_dawid_skene"
+    correlation = _CORRELATION_PER_DEPENDENCE * dependence
+    blend, converged = modelled.map(_zeros), True
+    if wary > 0:
+        member = model
+        if run.n_classes == 2:  # With more classes, two rows per class are mostly noise.
+            member = PooledModel.start(modelled, kinds=2)
+            replace(loop, max_iter=_ROUNDS_FOR_KINDS * loop.max_iter).run("auto", member.next_round)
+        blend = blend.zip(member.posterior).map(_add_member, correlation, wary)
+    if wary < 1:
+        longer = replace(loop, max_iter=_ROUNDS_TO_CONVERGE * loop.max_iter)
+        converged = longer.run("auto", partial(model.next_round, independent=True)).converged
+        blend = blend.zip(model.posterior).map(_add_member, correlation, 1 - wary)
+
+    vote = min(_VOTE_PER_DEPENDENCE * dependence, _MAX_VOTE)
+    blend = replace(blend, run=run)
+    blend.update(_mix_in_vote, skill, roles, vote)
+    models = (1 - vote) * (1 - run.n_labels[roles.is_rule].sum() / max(run.n_responses, 1))
+    weights = {"converged_dawid_skene": models * (1 - wary), early: models * wary}
+    weights["weighted_vote"] = 1 - models
+    # Stopping the first model early is the design, not a failure to converge.
+    return Blend(blend, replace(trace, converged=converged), weights, dependence, contrary_share)
+
+
+def _matrices_fit(run: Run) -> bool:
+    """Whether one matrix per worker is in proportion to the data, and has room."""
+    per_example, per_worker = 3 * run.n_classes, run.n_classes**2
+    n_floats = run.n_examples * 2 * run.n_classes + 8 * run.n_workers * per_worker
+    return n_floats <= max(2**26, 64 * run.n_responses) and run.has_room(per_example, per_worker)
+
+
+def _dependence(run: Run, model: PooledModel) -> float:
+    """The correlation between two workers' being right on one example, given its class."""
+    if run.n_responses == 0:
+        return _USUAL_DEPENDENCE
+    covariance, variance, untold = model.posterior.sum(_shared_luck, model.accuracy_by_class())
+    measured = (covariance + _USUAL_DEPENDENCE * untold) / (variance + untold)
+    n_fitted_rows = np.minimum(run.n_labels / _VOTE_PRIOR, run.n_classes).sum()
+    return min(max(measured + _HIDDEN_BY_FITTING * n_fitted_rows / run.n_responses, 0.0), 1.0)
+
+
+def _skill(run: Run, model: PooledModel, roles: Roles) -> tuple[Array, float]:
+    """Each worker's weight in the vote: 0 at chance or below, and 1 at the crowd's accuracy."""
+    right, seen = model.worker_record()
+    crowd = crowd_accuracy(right.sum(), seen.sum(), run.n_classes)
+    chance = 1 / max(run.n_classes, 2)
+    accuracy = (right + _VOTE_PRIOR * crowd) / (seen + _VOTE_PRIOR)
+    skill = np.maximum((accuracy - chance) / (crowd - chance), 0.0)
+    skill[roles.is_constant] = _CONSTANT_SKILL
+    if roles.is_rule.any():
+        # Rules that overlap confirm each other whether right or not, so this only breaks ties.
+        agreeing = run.map(sparse_vote_shares).sum(count_correct)
+        usual = agreeing.sum() / run.n_responses
+        lead = (agreeing - usual * run.n_labels) / (run.n_labels + _VOTE_PRIOR)
+        skill[roles.is_rule] = 1 + lead[roles.is_rule] / 2
+    return skill, run.n_labels[accuracy < 0.7 * chance].sum() / max(run.n_responses, 1)
+
+
+def _without(block: Block, dropped: Array, keep_lone: bool = False) -> Block:
+    kept = ~dropped[block.workers]
+    if keep_lone:
+        kept |= np.repeat(np.diff(block.only(kept).offsets) == 0, np.diff(block.offsets))
+    return block.only(kept)
+
+
+def _zeros(block: Block) -> Array:
+    return np.zeros((block.n_examples, block.n_classes))
+
+
+def _shared_luck(block: Block, posterior: Array, accuracy: Array) -> tuple[float, float, float]:
+    return kernels.shared_luck(*block.responses, accuracy, posterior)
+
+
+def _add_member(
+    block: Block, pair: tuple[Array, Array], correlation: float, weight: float
+) -> Array:
+    blend = pair[0].copy()
+    kernels.add_tempered(block.offsets, merged_subtypes(block, pair[1]), correlation, weight, blend)
+    return blend
+
+
+def _mix_in_vote(block: Block, blend: Array, skill: Array, roles: Roles, weight: float) -> None:
+    kernels.mix_in_vote(*block.responses, skill, roles.is_modelled, roles.is_rule, weight, blend)
