@@ -75,7 +75,9 @@ if TYPE_CHECKING:
     from crowdframe import learn as learn
     from crowdframe import noise as noise
     from crowdframe import plot as plot
+    from crowdframe import preferences as preferences
     from crowdframe import spans as spans
+    from crowdframe import texts as texts
     from crowdframe.report import write_report as write_report
 
 __version__ = "0.1.0"
@@ -127,7 +129,7 @@ __all__ = [
 __all__ += list(METHODS)
 
 # These load on first use, so that importing crowdframe imports no scikit-learn, Altair or Dask.
-_LAZY_MODULES = ("boxes", "distributed", "learn", "noise", "plot", "spans")
+_LAZY_MODULES = ("boxes", "distributed", "learn", "noise", "plot", "preferences", "spans", "texts")
 
 
 def __getattr__(name: str) -> Any:

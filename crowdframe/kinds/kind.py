@@ -111,11 +111,16 @@ class Kind:
         return _stacked(groups, _each(score, groups, parts, golds))
 
     def measure(
-        self, describe: Callable[[pl.DataFrame], pl.DataFrame], labels: Table, by: By
+        self,
+        describe: Callable[[pl.DataFrame], pl.DataFrame],
+        labels: Table,
+        by: By,
+        others: Sequence[str] = (),
     ) -> pl.DataFrame:
         """The body of ``agreement``: call ``describe(labels)`` on each group."""
         names = by_columns(by, labels)
-        groups, parts = _split(self.labels_table(labels, "labels", names), names)
+        frame = self.labels_table(labels, "labels", list(dict.fromkeys([*names, *others])))
+        groups, parts = _split(frame, names)
         return _stacked(groups, _each(describe, groups, parts))
 
     def _ids(self, labels: pl.DataFrame) -> pl.Series:

@@ -1,8 +1,10 @@
 """Simulated workers, their responses to any gold table, and whole crowds."""
 
 from crowdframe.simulate.crowds import crowd
+from crowdframe.simulate.judges import preferences
 from crowdframe.simulate.objects import boxes, spans
 from crowdframe.simulate.responses import labels
+from crowdframe.simulate.typists import texts
 from crowdframe.simulate.worker_table import workers
 
-__all__ = ["boxes", "crowd", "labels", "spans", "workers"]
+__all__ = ["boxes", "crowd", "labels", "preferences", "spans", "texts", "workers"]

@@ -1,0 +1,20 @@
+"""A leaderboard from pairwise choices or rankings, with intervals and the workers' reliability."""
+
+from crowdframe.preferences.api import METHODS, aggregate, infer
+from crowdframe.preferences.measures import agreement, evaluate
+from crowdframe.preferences.methods.auto import auto
+from crowdframe.preferences.methods.bradley_terry import bradley_terry
+from crowdframe.preferences.methods.win_rate import win_rate
+from crowdframe.preferences.rankings import from_rankings
+
+__all__ = [
+    "METHODS",
+    "aggregate",
+    "agreement",
+    "auto",
+    "bradley_terry",
+    "evaluate",
+    "from_rankings",
+    "infer",
+    "win_rate",
+]

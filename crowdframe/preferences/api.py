@@ -1,0 +1,107 @@
+"""The calls that take any method."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+import polars as pl
+
+from crowdframe._typing import By, Table
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.preferences.methods.auto import auto
+from crowdframe.preferences.methods.bradley_terry import bradley_terry
+from crowdframe.preferences.methods.win_rate import win_rate
+from crowdframe.preferences.tables import KIND
+
+METHODS: Mapping[str, Callable[..., Inference]] = MappingProxyType(
+    {"auto": auto, "bradley_terry": bradley_terry, "win_rate": win_rate}
+)
+"""The methods by name."""
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Make a leaderboard from pairwise choices or rankings.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per comparison, with ``worker, left, right, label``. A label is "left", "right",
+        "tie" or the winning item. ``worker`` may be absent. Rankings are taken as their pairs.
+    method : str or callable, default "auto"
+        "auto", "bradley_terry", "win_rate", or a function from such a table to ``item, score``.
+    gold : Table, optional
+        Known scores on any scale, with ``item, score``. These items keep gold's order.
+    by : str or list of str, optional
+        Columns whose groups each get their own leaderboard.
+    seed : int, default 0
+        Seeds the intervals, which are sampled if there are over 1,500 items.
+    **options
+        Options of the method, such as ``resample`` and ``level``.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``item, score, low, high, rank``, best first. ``low`` and ``high`` bound the score's
+        interval. Items with equal scores share a rank.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame(
+    ...     {"left": ["a", "c", "a"], "right": ["b", "b", "c"], "label": ["left", "right", "left"]}
+    ... )
+    >>> aggregate(labels).select("item", "rank").rows()
+    [('a', 1), ('b', 2), ('c', 3)]
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Make a leaderboard, and describe the workers.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per comparison, with ``worker, left, right, label``. A label is "left", "right",
+        "tie" or the winning item. ``worker`` may be absent. Rankings are taken as their pairs.
+    method : str or callable, default "auto"
+        "auto", "bradley_terry", "win_rate", or a function from such a table to ``item, score``.
+    gold : Table, optional
+        Known scores on any scale, with ``item, score``. These items keep gold's order.
+    by : str or list of str, optional
+        Columns whose groups each get their own leaderboard.
+    seed : int, default 0
+        Seeds the intervals, which are sampled if there are over 1,500 items.
+    **options
+        Options of the method, such as ``resample`` and ``level``.
+
+    Returns
+    -------
+    Inference
+        ``consensus`` is the table of ``aggregate``. ``workers`` has ``worker, n_labels``, the share
+        of their choices that agree with the leaderboard (``accuracy``) and that are for the left
+        item (``left_rate``), ``tie_rate``, and the method's own columns.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels = cf.simulate.preferences(500, n_items=8, n_workers=5).labels
+    >>> infer(labels).workers.columns[-3:]
+    ['reliability', 'side_bias', 'sensitivity']
+    """
+    return KIND.infer(METHODS, labels, method, gold, by, seed, **options)

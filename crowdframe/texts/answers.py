@@ -1,0 +1,109 @@
+"""A table of texts as arrays of words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from crowdframe._messages import listing
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
+from crowdframe.kernels.models import texts as kernels
+from crowdframe.tables.ids import dense_codes, positions, stable_keys, take
+from crowdframe.tables.schemas import gold_table
+from crowdframe.texts import edits
+from crowdframe.texts.tokens import Tokens, offsets_of, ranges
+
+MAX_CANDIDATES = 20
+"""Each answer is compared with at most this many others, which keeps the time linear."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The texts, grouped by example. Example ``i`` owns ``offsets[i]:offsets[i + 1]``.
+
+    A gold text is its example's first answer, by an extra worker. The others are in the order of a
+    seeded hash of their text, which decides ties whatever the order of the rows.
+    """
+
+    workers: pl.Series
+    examples: pl.Series
+    answered: Array
+    """The positions in ``examples`` of those that have a text. ``example`` counts only these."""
+    offsets: Array
+    worker: Array
+    example: Array
+    texts: pl.Series
+    tokens: Tokens
+    letters: Array
+    """Each token's word, numbered within its example."""
+
+    @classmethod
+    def of(
+        cls, labels: pl.DataFrame, gold: pl.DataFrame | None, seed: int, distinct: bool = False
+    ) -> Self:
+        """Encode a checked table. ``distinct`` counts a worker's identical texts once."""
+        (worker, workers), (example, examples) = (
+            dense_codes(labels[n]) for n in labels.columns[:2]
+        )
+        rows = pl.DataFrame({"example": example, "worker": worker, "label": labels["label"]})
+        if gold is not None:
+            known = gold_table(gold)
+            found = pl.Series("example", positions(known["example"], examples), pl.UInt32)
+            extra = pl.Series("worker", np.full(known.height, len(workers), np.uint32))
+            rows = pl.concat([rows, pl.DataFrame([found, extra, known["label"]])])
+        rows = rows.drop_nulls("label")
+        rows = rows.unique() if distinct else rows
+        rows = rows.with_columns(key=stable_keys(rows["label"], seed))
+        rows = rows.sort("example", pl.col("worker") != len(workers), "key", "worker")
+        answered, example, sizes = np.unique(
+            rows["example"].to_numpy(), return_inverse=True, return_counts=True
+        )
+        offsets, tokens = offsets_of(sizes), Tokens.of(rows["label"])
+        bounds = tokens.offsets[offsets]
+        letters = kernels.number_locally(bounds, tokens.words, len(tokens.vocabulary))
+        if letters.max(initial=0) >= edits.MAX_DISTINCT_WORDS:
+            largest = take(examples, answered[np.searchsorted(bounds, [letters.argmax()]) - 1])
+            raise InputError(
+                f"The texts of the example {listing(largest)} have over "
+                f"{edits.MAX_DISTINCT_WORDS:,} different words, which is the limit."
+            )
+        worker = rows["worker"].to_numpy().astype(np.int64)
+        return cls(
+            workers, examples, answered, offsets, worker, example, rows["label"], tokens, letters
+        )
+
+    @cached_property
+    def strings(self) -> Array:
+        """Each text with one character per word, for comparing texts of the same example."""
+        return edits.as_strings(self.letters, self.tokens.offsets)
+
+    @cached_property
+    def is_gold(self) -> Array:
+        return self.worker == len(self.workers)
+
+    @cached_property
+    def is_checked(self) -> Array:
+        """Whether a worker's answer has another text to be checked against."""
+        return (np.diff(self.offsets) > 1)[self.example] & ~self.is_gold
+
+    @cached_property
+    def of_token(self) -> Array:
+        """Each token's answer."""
+        return np.repeat(np.arange(len(self.worker)), self.tokens.lengths + 1)
+
+    def per_example(self, values: Array) -> Array:
+        """Sum a value over each example's answers."""
+        return np.bincount(self.example, values, len(self.answered))
+
+    def per_worker(self, values: Array) -> Array:
+        """Sum a value over each worker's answers. The last entry is gold's."""
+        return np.bincount(self.worker, values, len(self.workers) + 1)
+
+    def pairs(self) -> tuple[Array, Array]:
+        """List the pairs of answers to one example whose first answer is a candidate."""
+        rows = np.arange(len(self.worker))
+        n_earlier = np.minimum(rows - self.offsets[self.example], MAX_CANDIDATES)
+        return ranges(self.offsets[self.example], n_earlier), np.repeat(rows, n_earlier)

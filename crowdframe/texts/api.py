@@ -1,0 +1,103 @@
+"""The calls that take any method."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+import polars as pl
+
+from crowdframe._typing import By, Table
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.texts.methods.auto import auto
+from crowdframe.texts.methods.medoid import medoid
+from crowdframe.texts.methods.rover import rover
+from crowdframe.texts.tables import KIND
+
+METHODS: Mapping[str, Callable[..., Inference]] = MappingProxyType(
+    {"auto": auto, "medoid": medoid, "rover": rover}
+)
+"""The methods by name."""
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Merge the workers' transcriptions of each example into one text.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with ``worker, example, label``. The label is text.
+    method : str or callable, default "auto"
+        "auto", "medoid", "rover", or a function from such a table to ``example, label``.
+    gold : Table, optional
+        Known texts, with ``example, label``. These examples keep their text.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int, default 0
+        Decides ties.
+    **options
+        Options of the method, such as ``progress``.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example, label, confidence``, sorted by example. The label is in the workers' own
+        spelling, case and punctuation.
+
+    Examples
+    --------
+    >>> typed = ["The cat sat.", "The hat sat down.", "A cat sat down."]
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob", "cy"], "example": 1, "label": typed})
+    >>> aggregate(labels)["label"].item()
+    'The cat sat down.'
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Merge the transcriptions, and describe the workers.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with ``worker, example, label``. The label is text.
+    method : str or callable, default "auto"
+        "auto", "medoid", "rover", or a function from such a table to ``example, label``.
+    gold : Table, optional
+        Known texts, with ``example, label``. These examples keep their text.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately.
+    seed : int, default 0
+        Decides ties.
+    **options
+        Options of the method, such as ``progress``.
+
+    Returns
+    -------
+    Inference
+        ``consensus`` is the table of ``aggregate``. ``workers`` has ``worker, n_labels``, their
+        word error rate against the consensus (``wer``), and the method's own columns.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> labels = cf.simulate.texts(50, n_workers=5).labels
+    >>> infer(labels).workers.columns
+    ['worker', 'n_labels', 'wer', 'reliability']
+    """
+    return KIND.infer(METHODS, labels, method, gold, by, seed, **options)

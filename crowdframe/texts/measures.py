@@ -1,0 +1,170 @@
+"""How close texts are to gold, and to each other."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._typing import Array, By, Table
+from crowdframe.inference import Inference
+from crowdframe.kernels.models import texts as kernels
+from crowdframe.tables.ids import positions, take
+from crowdframe.tables.randomness import generator
+from crowdframe.tables.results import count_columns, float_columns, ratio
+from crowdframe.tables.schemas import gold_table
+from crowdframe.texts import edits
+from crowdframe.texts.answers import Answers
+from crowdframe.texts.tables import KIND
+from crowdframe.texts.tokens import UNSPACED, Tokens, joined, offsets_of, ranges
+
+_CHANCE_PAIRS, _CHANCE_WORDS = 20_000, 1_000_000
+
+
+@checks_options
+def evaluate(
+    result: Table | Inference, gold: Table, *, fold: bool = True, by: By = None
+) -> pl.DataFrame:
+    """Measure the word and character error rates against gold.
+
+    Parameters
+    ----------
+    result : Table or Inference
+        One text per example, with ``example, label``.
+    gold : Table
+        The right texts, with ``example, label``.
+    fold : bool, default True
+        Whether to ignore case, punctuation and extra spaces.
+    by : str or list of str, optional
+        Columns whose groups are scored separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``wer``: all word edits divided by all of gold's words. In a script without spaces, each
+          character is a word.
+        - ``cer``: the same for characters.
+        - ``exact``: the share of examples without a word edit.
+        - ``n_examples``: the examples that have a text in both tables. Only these are scored.
+        - ``n_missing``: the gold examples that have no text in the result.
+
+    Examples
+    --------
+    >>> result = pl.DataFrame({"example": [1], "label": ["The hat sat down."]})
+    >>> gold = pl.DataFrame({"example": [1], "label": ["the cat sat down"]})
+    >>> evaluate(result, gold).select("wer", "cer").row(0)
+    (0.25, 0.0625)
+    """
+    check_choice("fold", fold, (True, False))
+    return KIND.evaluate(partial(_error_rates, fold=fold), result, gold, by)
+
+
+def _error_rates(result: pl.DataFrame, gold: pl.DataFrame, fold: bool) -> pl.DataFrame:
+    result, gold = gold_table(result, "result").drop_nulls(), gold_table(gold).drop_nulls()
+    found = positions(gold["example"], result["example"])
+    scored = np.flatnonzero(found >= 0)
+    both = pl.concat([take(result["label"], found[scored]), take(gold["label"], scored)])
+    texts = both.cast(pl.String).gather(np.arange(len(both)).reshape(2, -1).T.ravel())
+    tokens = Tokens.of(texts, punctuation_in_words=not fold)
+    words = tokens.words if fold else tokens.spellings
+    characters = _folded_texts(tokens) if fold else texts.to_list()
+    strings = _in_pairs(tokens.offsets, words)
+    word_edits = edits.distances(strings[::2], strings[1::2])
+    character_edits = edits.distances(characters[::2], characters[1::2])
+    rates = float_columns(
+        wer=ratio(word_edits.sum(), tokens.lengths[1::2].sum()),
+        cer=ratio(character_edits.sum(), sum(map(len, characters[1::2]))),
+        exact=ratio((word_edits == 0).sum(), len(scored)),
+    )
+    counts = count_columns(n_examples=len(scored), n_missing=gold.height - len(scored))
+    return pl.DataFrame([*rates, *counts])
+
+
+def _in_pairs(offsets: Array, words: Array) -> Array:
+    """Write texts as strings, so that each even one can be compared with the next."""
+    letters = kernels.number_locally(offsets[::2].copy(), words, int(words.max(initial=0)) + 1)
+    return edits.as_strings(letters, offsets)
+
+
+def _folded_texts(tokens: Tokens) -> list[str]:
+    """Join the folded words, with one space between two words of scripts that have spaces."""
+    is_spaced = ~tokens.vocabulary.str.contains(f"^(?:[{UNSPACED}]|$)").to_numpy()[tokens.words]
+    spaces = pl.Series(["", " "]).gather((is_spaced & np.roll(is_spaced, 1)).astype(np.uint32))
+    return joined(spaces + tokens.vocabulary.gather(tokens.words), tokens.offsets)
+
+
+@checks_options
+def agreement(labels: Table, *, by: By = None, seed: int = 0) -> pl.DataFrame:
+    """Measure how similar two workers' texts for the same example are.
+
+    The distance of two texts is their word edits per word of the longer one, ignoring case and
+    punctuation. Each example has the same weight.
+
+    Parameters
+    ----------
+    labels : Table
+        One row per response, with ``worker, example, label``.
+    by : str or list of str, optional
+        Columns whose groups are measured separately.
+    seed : int, default 0
+        Seeds the sample of random pairs of texts that gives the distance by chance.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``observed``: 1 minus the mean distance of two workers' texts.
+        - ``alpha``: Krippendorff's alpha with that distance.
+        - ``exact``: the probability that two workers give the same words.
+        - ``n_examples``: the examples that at least two workers answered.
+
+    Examples
+    --------
+    >>> typed = ["The cat sat down.", "the hat sat down"]
+    >>> agreement(pl.DataFrame({"worker": [1, 2], "example": 1, "label": typed}))["observed"].item()
+    0.75
+    """
+    check_number("seed", seed, whole=True)
+    return KIND.measure(partial(_agreement, seed=seed), labels, by)
+
+
+def _agreement(labels: pl.DataFrame, seed: int) -> pl.DataFrame:
+    answers = Answers.of(labels, None, seed, distinct=True)
+    pairs, lengths = np.array(answers.pairs()), answers.tokens.lengths
+    first, second = pairs[:, answers.worker[pairs[0]] != answers.worker[pairs[1]]]
+    distances = edits.distances(answers.strings[first], answers.strings[second])
+    distances = distances / np.maximum(lengths[first], lengths[second]).clip(min=1)
+    example = answers.example[first]
+    n_pairs = np.bincount(example)
+    shares, n_examples = 1 / n_pairs[example], np.count_nonzero(n_pairs)
+    observed = ratio((shares * distances).sum(), n_examples)
+    chance = _distance_by_chance(answers, np.union1d(first, second), seed)
+    scores = float_columns(
+        observed=1 - observed,
+        alpha=1 - ratio(observed, chance),
+        exact=ratio((shares * (distances == 0)).sum(), n_examples),
+    )
+    return pl.DataFrame([*scores, *count_columns(n_examples=n_examples)])
+
+
+def _distance_by_chance(answers: Answers, rows: Array, seed: int) -> float:
+    """The mean distance of any two of the texts: over all pairs, or a sample if they are many."""
+    if not len(rows):
+        return np.nan
+    tokens = answers.tokens
+    rows = rows[take(answers.texts, rows).arg_sort().to_numpy()]  # The ids must not matter.
+    n_pairs = int(min(_CHANCE_PAIRS, _CHANCE_WORDS / (tokens.lengths[rows].mean() + 1)))
+    if len(rows) * (len(rows) - 1) // 2 <= n_pairs:
+        first, second = np.triu_indices(len(rows), 1)
+    else:
+        first, steps = generator(seed, "chance").integers(1, len(rows), (2, n_pairs))
+        second = (first + steps) % len(rows)
+    chosen = rows[np.column_stack([first, second]).ravel()]
+    lengths = tokens.lengths[chosen]
+    words = tokens.words[ranges(tokens.offsets[chosen], lengths)]
+    strings = _in_pairs(offsets_of(lengths), words)
+    longer = np.maximum(lengths[::2], lengths[1::2]).clip(min=1)
+    return float((edits.distances(strings[::2], strings[1::2]) / longer).mean())
