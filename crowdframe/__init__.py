@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     from crowdframe import noise as noise
     from crowdframe import plot as plot
     from crowdframe import preferences as preferences
+    from crowdframe import ratings as ratings
     from crowdframe import spans as spans
     from crowdframe import texts as texts
     from crowdframe.report import write_report as write_report
@@ -129,7 +130,17 @@ __all__ = [
 __all__ += list(METHODS)
 
 # These load on first use, so that importing crowdframe imports no scikit-learn, Altair or Dask.
-_LAZY_MODULES = ("boxes", "distributed", "learn", "noise", "plot", "preferences", "spans", "texts")
+_LAZY_MODULES = (
+    "boxes",
+    "distributed",
+    "learn",
+    "noise",
+    "plot",
+    "preferences",
+    "ratings",
+    "spans",
+    "texts",
+)
 
 
 def __getattr__(name: str) -> Any:

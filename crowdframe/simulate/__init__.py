@@ -3,8 +3,9 @@
 from crowdframe.simulate.crowds import crowd
 from crowdframe.simulate.judges import preferences
 from crowdframe.simulate.objects import boxes, spans
+from crowdframe.simulate.raters import ratings
 from crowdframe.simulate.responses import labels
 from crowdframe.simulate.typists import texts
 from crowdframe.simulate.worker_table import workers
 
-__all__ = ["boxes", "crowd", "labels", "preferences", "spans", "texts", "workers"]
+__all__ = ["boxes", "crowd", "labels", "preferences", "ratings", "spans", "texts", "workers"]

@@ -75,7 +75,11 @@ def gold_table(table: Table, what: str = "gold", others: Sequence[str] = ()) -> 
 
     Null labels are kept. Duplicate rows are merged; two labels for one example are an error.
     """
-    frame = example_labels(table, what, others)
+    return one_row_per_example(example_labels(table, what, others), what)
+
+
+def one_row_per_example(frame: pl.DataFrame, what: str) -> pl.DataFrame:
+    """Merge the rows of each example, which must not have two different labels."""
     codes, distinct = dense_codes(frame["example"])
     if len(distinct) == frame.height:
         return frame

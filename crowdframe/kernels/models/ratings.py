@@ -1,0 +1,158 @@
+"""Ratings: a response is ``truth + bias + tilt * (truth - centre) + noise``.
+
+Here ``labels`` are floats, and each example's responses are sorted by label and then by worker.
+A worker's parameters and statistics each lie in one row, so that a response touches little memory.
+"""
+
+import numpy as np
+
+from crowdframe.kernels.jit import Array, inline, kernel
+
+BIAS, TILT, LIMIT, WEIGHT = range(4)
+"""Columns of the parameters. A squared residual above ``LIMIT`` is an outlier."""
+COUNT, FREEDOM, CURVATURE, RESIDUAL, SQUARES = range(5)
+TILT_FREEDOM, TILT_CURVATURE, TILT_RESIDUAL = range(5, 8)
+"""Columns of the statistics."""
+
+
+@kernel
+def sort_by_label(offsets: Array, workers: Array, labels: Array) -> int:
+    """Shell sort each example's responses in place; count those that equal the one before."""
+    n_duplicates = 0
+    for example in range(len(offsets) - 1):
+        start, stop = np.int64(offsets[example]), np.int64(offsets[example + 1])
+        gap = 1
+        while 9 * gap < stop - start:
+            gap = 3 * gap + 1
+        while gap:
+            for row in range(start + gap, stop):
+                worker, label, place = workers[np.uint64(row)], labels[np.uint64(row)], row
+                while place - gap >= start:
+                    before = np.uint64(place - gap)
+                    if labels[before] < label or (
+                        labels[before] == label and workers[before] <= worker
+                    ):
+                        break
+                    workers[np.uint64(place)] = workers[before]
+                    labels[np.uint64(place)] = labels[before]
+                    place -= gap
+                workers[np.uint64(place)], labels[np.uint64(place)] = worker, label
+            gap //= 3
+        for row in range(start + 1, stop):
+            n_duplicates += (workers[row] == workers[row - 1]) & (labels[row] == labels[row - 1])
+    return n_duplicates
+
+
+@inline
+def _trust(residual: float, limit: float) -> float:
+    """1 for an ordinary response, and falling with the square of an outlier's residual."""
+    return 1.0 if residual * residual <= limit else limit / (residual * residual)
+
+
+@inline
+def _prior_precision(steepest: float, variance: float) -> float:
+    """The pull toward the centre, which acts only where no worker's slope reaches a half.
+
+    Without it, an example rated only by a worker who always gives one number would be unbounded.
+    """
+    return max(0.0, 1.0 - 2 * steepest) ** 2 / variance
+
+
+@kernel
+def sweep(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    parameters: Array,
+    centre: float,
+    variance: float,
+    truth: Array,
+    statistics: Array,
+) -> float:
+    """Move each ``truth`` to its weighted mean, and add to the workers' ``statistics``.
+
+    ``centre`` and ``variance`` describe the examples' true values. Returns the summed change.
+    """
+    longest = np.int64(0)
+    for example in range(len(truth)):
+        longest = max(longest, np.int64(offsets[example + 1] - offsets[example]))
+    residuals, trusts = np.empty(longest), np.empty(longest)
+    change = 0.0
+    for example in range(len(truth)):
+        start, stop = offsets[example], offsets[example + 1]
+        old = truth[example]
+        precision = steepest = pull = 0.0
+        for row in range(start, stop):
+            w, own = workers[row], np.uint64(row - start)
+            tilt = parameters[w, TILT]
+            residual = labels[row] - old - parameters[w, BIAS] - tilt * (old - centre)
+            residuals[own], trusts[own] = residual, _trust(residual, parameters[w, LIMIT])
+            weight = trusts[own] * parameters[w, WEIGHT]
+            steepest = max(steepest, abs(1 + tilt))
+            precision += weight * (1 + tilt) ** 2
+            pull += weight * (1 + tilt) * residual
+        prior = _prior_precision(steepest, variance)
+        uncertainty = 1 / (precision + prior)
+        step = (pull - prior * (old - centre)) * uncertainty
+        truth[example] = old + step
+        change += abs(step)
+        if stop - start == 1:
+            continue  # A lone response says nothing about its worker.
+        place = old + step - centre
+        # An example far from all others must not decide a worker's tilt alone.
+        lever = place * _trust(place, 9 * variance)
+        for row in range(start, stop):
+            w, own = workers[row], np.uint64(row - start)
+            slope, trust = 1 + parameters[w, TILT], trusts[own]
+            residual = residuals[own] - slope * step
+            share = trust * parameters[w, WEIGHT] * slope * slope * uncertainty
+            freedom, curvature = trust * (1 - share), trust * (1 - share * share)
+            statistics[w, COUNT] += trust
+            statistics[w, FREEDOM] += freedom
+            statistics[w, CURVATURE] += curvature
+            statistics[w, RESIDUAL] += trust * residual
+            statistics[w, SQUARES] += (trust * trust * residual) ** 2
+            statistics[w, TILT_FREEDOM] += freedom * lever * place
+            statistics[w, TILT_CURVATURE] += curvature * lever * place
+            statistics[w, TILT_RESIDUAL] += trust * lever * residual
+    return change
+
+
+@kernel
+def describe(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    parameters: Array,
+    centre: float,
+    variance: float,
+    truth: Array,
+    pseudo_responses: float,
+    uncertainties: Array,
+    pulls: Array,
+    is_outlier: Array,
+) -> None:
+    """Write each truth's variance, and each response's pull on it and whether it is an outlier.
+
+    The variance is scaled by how much the example's own responses differ, beside
+    ``pseudo_responses`` that differ as usual.
+    """
+    for example in range(len(truth)):
+        start, stop = offsets[example], offsets[example + 1]
+        value = truth[example]
+        precision = steepest = surprise = 0.0
+        for row in range(start, stop):
+            w = workers[row]
+            tilt = parameters[w, TILT]
+            residual = labels[row] - value - parameters[w, BIAS] - tilt * (value - centre)
+            trust = _trust(residual, parameters[w, LIMIT])
+            weight = trust * parameters[w, WEIGHT]
+            steepest = max(steepest, abs(1 + tilt))
+            precision += weight * (1 + tilt) ** 2
+            surprise += weight * residual * residual
+            pulls[row], is_outlier[row] = weight * (1 + tilt) * residual, trust < 1
+        uncertainty = 1 / (precision + _prior_precision(steepest, variance))
+        for row in range(start, stop):
+            pulls[row] *= uncertainty
+        usual = pseudo_responses + (stop - start) - 1
+        uncertainties[example] = uncertainty * (pseudo_responses + surprise) / usual

@@ -1,0 +1,17 @@
+"""Ratings: labels that are numbers, such as stars, scores and measurements."""
+
+from crowdframe.ratings.api import aggregate, agreement, evaluate, infer
+from crowdframe.ratings.methods import METHODS, auto, catd, crh, mean, median
+
+__all__ = [
+    "METHODS",
+    "aggregate",
+    "agreement",
+    "auto",
+    "catd",
+    "crh",
+    "evaluate",
+    "infer",
+    "mean",
+    "median",
+]

@@ -1,0 +1,210 @@
+"""The calls that every kind of answer has, for ratings."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crowdframe._checks import checks_options
+from crowdframe._typing import Array, By, Table
+from crowdframe.analysis.agreement.ratings import rating_agreement
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.ratings.methods import KIND, METHODS
+from crowdframe.tables.ids import dense_codes, positions, take
+from crowdframe.tables.results import count_columns, float_columns, ratio
+from crowdframe.tables.schemas import one_row_per_example
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Estimate each example's value, and each worker's bias and spread.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``. A label is a number.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to ``example, label``.
+    gold : table, optional
+        Known values, with the columns ``example, label``. These examples keep their label, and
+        ``auto`` learns from them the bias that the whole crowd shares.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately, such as a question.
+    seed : int
+        Passed to a function that names it. The built-in methods use no random numbers.
+    **options
+        The method's own options, such as ``max_iter``.
+
+    Returns
+    -------
+    Inference
+        ``consensus`` is the table that ``aggregate`` returns. ``workers`` has these columns:
+
+        - ``worker``, ``n_labels``: the worker and their number of responses.
+        - ``bias``: how much too high they rate an average example.
+        - ``spread``: the standard deviation of their noise, in the unit of the ratings.
+        - ``weight``: the weight of their responses, where the average response has 1.
+        - ``slope`` (``auto`` only): how much their rating rises when the truth rises by 1.
+        - ``n_outliers`` (``auto`` only): their responses that were treated as typing errors.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob"] * 3, "example": [1, 1, 2, 2, 3, 3]})
+    >>> labels = labels.with_columns(label=pl.Series([1, 3, 4, 6, 7, 9]))
+    >>> infer(labels, "mean").workers.select("worker", "bias").rows()
+    [('ann', -1.0), ('bob', 1.0)]
+    """
+    return KIND.infer(METHODS, labels, method, gold, by, seed, **options)
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Estimate each example's value, with a 95% interval.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``. A label is a number.
+    method : str or function
+        A name in ``METHODS``, or a function from a labels table to ``example, label``.
+    gold : table, optional
+        Known values, with the columns ``example, label``. These examples keep their label, and
+        ``auto`` learns from them the bias that the whole crowd shares.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately, such as a question.
+    seed : int
+        Passed to a function that names it. The built-in methods use no random numbers.
+    **options
+        The method's own options, such as ``max_iter``.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``example, label, low, high``, sorted by example. Without gold, the interval is for what a
+        large crowd of such workers would say, and leaves out any bias that they all share. It is
+        null if nothing shows the noise, as when no example has two responses.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": [1, 2, 3, 4], "example": 7, "label": [4, 5, 6, 55]})
+    >>> round(aggregate(labels)["label"].item())
+    5
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+@checks_options
+def evaluate(result: Table | Inference, gold: Table, *, by: By = None) -> pl.DataFrame:
+    """Score estimated values against gold.
+
+    Parameters
+    ----------
+    result : table or Inference
+        Any table with the columns ``example, label``, such as the result of ``aggregate``.
+    gold : table
+        The known values, with the columns ``example, label``.
+    by : str or list of str, optional
+        Columns whose groups are scored separately. They come first in the result.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``n_scored``: examples with both a gold and an estimated value. All scores use these.
+        - ``n_missing``: examples with a gold value only.
+        - ``rmse``, ``mae``: the root mean squared error and the mean absolute error.
+        - ``pearson``, ``spearman``: the correlation of the values, and of their ranks.
+        - ``bias``: the mean of the estimate minus gold.
+
+    Examples
+    --------
+    >>> result = pl.DataFrame({"example": [1, 2, 3], "label": [1.5, 2.5, 3.5]})
+    >>> gold = pl.DataFrame({"example": [1, 2, 3], "label": [1, 2, 4]})
+    >>> evaluate(result, gold).select("rmse", "mae", "spearman").row(0)
+    (0.5, 0.5, 1.0)
+    """
+    return KIND.evaluate(_score, result, gold, by)
+
+
+def _score(result: pl.DataFrame, gold: pl.DataFrame) -> pl.DataFrame:
+    result, gold = one_row_per_example(result, "result"), one_row_per_example(gold, "gold")
+    order = np.argsort(dense_codes(gold["example"])[0])
+    true = gold["label"].to_numpy()[order]
+    found = take(result["label"], positions(gold["example"], result["example"])[order]).to_numpy()
+    n_known, scored = np.count_nonzero(~np.isnan(true)), ~np.isnan(true + found)
+    true, found = true[scored], found[scored]
+    errors, n = found - true, len(true)
+    scores = float_columns(
+        rmse=np.sqrt(ratio((errors**2).sum(), n)),
+        mae=ratio(np.abs(errors).sum(), n),
+        pearson=_correlation(found, true),
+        spearman=_correlation(_ranks(found), _ranks(true)),
+        bias=ratio(errors.sum(), n),
+    )
+    return pl.DataFrame([*count_columns(n_scored=n, n_missing=n_known - n), *scores])
+
+
+def _ranks(values: Array) -> Array:
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[codes]
+
+
+def _correlation(first: Array, second: Array) -> float:
+    if not (len(first) and np.ptp(first) and np.ptp(second)):
+        return np.nan
+    x, y = ((values - values.mean()) / np.ptp(values) for values in (first, second))
+    return np.clip((x * y).sum() / np.sqrt((x * x).sum() * (y * y).sum()), -1, 1)
+
+
+@checks_options
+def agreement(
+    labels: Table, *, level: str = "interval", by: By = None, seed: int = 0
+) -> pl.DataFrame:
+    """Measure inter-rater reliability: Krippendorff's alpha and the intraclass correlations.
+
+    Parameters
+    ----------
+    labels : table
+        One row per response, with the columns ``worker, example, label``. A label is a number.
+    level : {"interval", "ordinal", "ratio"}, default "interval"
+        The level of measurement for alpha.
+    by : str or list of str, optional
+        Columns whose groups are handled separately. They come first in the result.
+    seed : int, default 0
+        The random seed of the bootstrap.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Each statistic is followed by its 95% interval, such as ``alpha_low`` and
+        ``alpha_high``. Undefined values are null.
+
+        - ``alpha``: Krippendorff's alpha.
+        - ``icc1``, ``icc2``, ``icc3``: Shrout and Fleiss' reliability of one rating.
+        - ``icc1k``, ``icc2k``, ``icc3k``: the same for the mean of an example's ratings.
+        - ``n_examples``: the examples that two or more workers rated.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": ["ann", "bob"] * 3, "example": [1, 1, 2, 2, 3, 3]})
+    >>> labels = labels.with_columns(label=pl.Series([1.0, 1.5, 4.0, 4.5, 7.0, 7.5]))
+    >>> round(agreement(labels)["alpha"].item(), 2)
+    0.98
+    """
+    return KIND.measure(partial(rating_agreement, level=level, seed=seed), labels, by)

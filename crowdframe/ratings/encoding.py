@@ -1,0 +1,117 @@
+"""A table of ratings as blocks, and a fit's arrays as tables again.
+
+In these blocks, ``labels`` and ``gold`` are floats, and unknown gold is NaN.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.loop import Trace
+from crowdframe.kernels.encoding.grouping import group_by_example
+from crowdframe.kernels.models.ratings import sort_by_label
+from crowdframe.tables.encoding import Crowd, Ids, encode_ids
+from crowdframe.tables.ids import positions
+from crowdframe.tables.results import count_columns, float_columns
+
+NO_CLASSES = pl.Series("label", [], pl.Float64)
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a method estimated."""
+
+    values: PerBlock[Array]
+    """Three rows, ``label, low, high``, with one column per example."""
+    workers: Mapping[str, Array]
+    trace: Trace = field(default_factory=Trace)
+
+
+def encode(labels: pl.DataFrame, gold: pl.DataFrame | None) -> Crowd:
+    """Encode checked tables."""
+    answered = labels["label"].is_not_null().to_numpy() if labels["label"].has_nulls() else None
+    examples, example_ids = encode_ids(labels["example"], answered)
+    workers, worker_ids = encode_ids(labels["worker"], answered)
+    ratings = labels["label"].drop_nulls().to_numpy()
+    responses = group_ratings(examples, workers, ratings, len(example_ids.coded))
+    known = gold_values(gold, example_ids.all)
+    return Crowd(*responses, example_ids, worker_ids, NO_CLASSES, known, labels)
+
+
+def group_ratings(
+    examples: Array, workers: Array, ratings: Array, n_examples: int
+) -> tuple[Array, Array, Array]:
+    """Return ``offsets, workers, labels``. A method starts with ``in_order``, which sorts them."""
+    rows = np.arange(len(ratings), dtype=np.uint32)
+    offsets, workers, rows = group_by_example(examples, workers, rows, n_examples)
+    return offsets, workers, ratings.take(rows)
+
+
+def gold_values(gold: pl.DataFrame | None, examples: pl.Series) -> Array:
+    """Each example's gold, or NaN."""
+    values = np.full(len(examples), np.nan)
+    if gold is not None:
+        rows = positions(gold["example"], examples)
+        values[rows[rows >= 0]] = gold["label"].to_numpy()[rows >= 0]
+    return values
+
+
+def in_order(run: Run, *, drop_duplicates: bool = False) -> Run:
+    """Sort each example's responses by label and worker, so that row order changes nothing."""
+    return run.on(run.map(_sorted, drop_duplicates))
+
+
+def _sorted(block: Block, drop_duplicates: bool) -> Block:
+    offsets, workers, labels = block.offsets, block.workers.copy(), block.labels + 0.0  # No -0.
+    if sort_by_label(offsets, workers, labels) and drop_duplicates:
+        kept = np.append(True, (workers[1:] != workers[:-1]) | (labels[1:] != labels[:-1]))
+        kept[offsets[:-1]] = True
+        offsets = np.append(0, np.cumsum(kept))[offsets].astype(np.uint32)
+        workers, labels = workers[kept], labels[kept]
+    return replace(block, offsets=offsets, workers=workers, labels=labels)
+
+
+def per_response(block: Block, values: Array) -> Array:
+    """Repeat each example's value for each of its responses."""
+    return np.repeat(values, np.diff(block.offsets))
+
+
+def per_example(block: Block, values: Array) -> Array:
+    """Sum the values of each example's responses."""
+    return np.add.reduceat(values, block.offsets[:-1])
+
+
+def middle_ratings(block: Block) -> tuple[Array, Array]:
+    """Each example's lower and upper median, in a sorted block."""
+    twice = block.offsets[:-1].astype(np.int64) + block.offsets[1:]
+    return block.labels[(twice - 1) >> 1], block.labels[twice >> 1]
+
+
+def consensus_table(examples: Ids, gold: Array, parts: Sequence[Array]) -> pl.DataFrame:
+    """``example, label, low, high``. Gold is certain, also where an example has no response."""
+    known = np.flatnonzero(~np.isnan(gold))
+    columns = [examples.spread(row, np.nan) for row in np.concatenate(parts, axis=1)]
+    for column in columns:
+        column[known] = gold[known]
+    label, low, high = columns
+    return pl.DataFrame([examples.all, *float_columns(label=label, low=low, high=high)])
+
+
+def workers_table(workers: Ids, n_labels: Array, rated: Rated) -> pl.DataFrame:
+    """``worker, n_labels`` and the method's columns, which are null without a response."""
+    columns = [workers.all]
+    for name, values in {"n_labels": n_labels, **rated.workers}.items():
+        if values.dtype.kind == "f":
+            columns += float_columns(**{name: workers.spread(values, np.nan)})
+        else:
+            columns += count_columns(**{name: workers.spread(values, 0)})
+    return pl.DataFrame(columns)
+
+
+def relative_weights(run: Run, weights: Array) -> Array:
+    """Scale the workers' weights so that the average response has weight 1."""
+    return weights * (run.n_responses / ((weights * run.n_labels).sum() or 1.0))

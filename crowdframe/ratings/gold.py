@@ -1,0 +1,137 @@
+"""What gold teaches ``auto``: the bias that the whole crowd shares, and whom to trust more.
+
+Gold minus the gold-free estimate is regressed on a constant and on the estimate. Twenty gold
+examples are few, so the regression is averaged over priors from "no shared bias" to "a large one",
+each by its marginal likelihood. A ridge regression on each worker's pull then fits what remains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from crowdframe._typing import Array
+from crowdframe.ratings.start import SMALLEST_VARIANCE, Scale
+from crowdframe.ratings.workers import Workers
+
+# Prior deviations of the shift (in units of noise) and of the stretch, and their probabilities.
+_SHIFTS = {0.0: 0.4, 0.3: 0.3, 1.0: 0.25, 4.0: 0.045, 20.0: 0.005}
+_STRETCHES = {0.0: 0.5, 0.1: 0.4, 0.3: 0.099, 1.5: 0.001}
+_ODDS_ON_NEITHER = 10
+# The variance of the error that all workers share on one example, in units of noise.
+_COMMON_ERRORS = {0.0: 0.4, 0.03: 0.15, 0.1: 0.15, 0.3: 0.12, 1.0: 0.1, 3.0: 0.05, 10.0: 0.02}
+_COMMON_ERRORS |= {30.0: 0.007, 100.0: 0.003}
+_REWEIGHTING_DEVIATION = 0.6
+_OUTLIER_DEVIATIONS = 4
+
+
+@dataclass(frozen=True)
+class GoldExamples:
+    """The gold examples with their gold-free estimates, and each response's pull on those."""
+
+    gold: Array
+    estimates: Array
+    variances: Array
+    sizes: Array
+    workers: Array
+    pulls: Array
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The step from a gold-free estimate to the truth."""
+
+    scale: Scale
+    line: Array
+    """The shift at the centre, and the stretch."""
+    covariance: Array
+    common_error: float = 0.0
+    reweighting: Array | None = None
+    """The relative change of each worker's weight."""
+
+    @classmethod
+    def without_gold(cls, workers: Workers, scale: Scale) -> "Correction":
+        return cls(scale, np.zeros(2), np.diag(workers.shared_variances()))
+
+    def apply(self, estimates: Array, variances: Array) -> tuple[Array, Array]:
+        """Correct estimates and their variances."""
+        places, (shift, stretch) = _places(estimates, self.scale), self.line
+        (of_shift, of_both), (_, of_stretch) = self.covariance
+        variances = variances * max(1.0, (1 + stretch) ** 2)
+        variances += of_shift + places * (2 * of_both + of_stretch * places)
+        if self.common_error:
+            variances += self.common_error * _error_shape(places, self.scale)
+        return estimates + (shift + stretch * places), np.maximum(variances, 0)
+
+
+def learn(known: GoldExamples, workers: Workers, scale: Scale) -> Correction:
+    errors, places = known.gold - known.estimates, _places(known.estimates, scale)
+    # A crowd that always agrees, or one worker alone, has no noise to measure errors by.
+    unit = max(workers.crowd_noise, float(np.median(errors**2)) / 16, SMALLEST_VARIANCE)
+    design, shape = np.column_stack([np.ones(len(errors)), places]), _error_shape(places, scale)
+    shared = workers.shared_variances()
+    priors = np.sqrt(
+        [(a * a * unit, b * b) for a in _SHIFTS for b in _STRETCHES] + np.array(shared)
+    )
+    odds = np.outer(list(_SHIFTS.values()), list(_STRETCHES.values())).ravel()
+    odds[0] *= _ODDS_ON_NEITHER
+    common = unit * np.array(list(_COMMON_ERRORS))
+    log_odds = np.log(np.outer(list(_COMMON_ERRORS.values()), odds))
+
+    # Gold has typing errors too. They lose their weight, starting from a fit that ignores them.
+    remaining = errors - np.median(errors)
+    variances = known.variances + 4 * max(unit, float(np.median(remaining**2))) * shape
+    for _ in range(3):
+        limits = _OUTLIER_DEVIATIONS**2 * variances
+        trust = (limits / np.maximum(remaining**2, limits)) ** 2
+        fits = [
+            _regress(design, errors, known.variances + c * shape, trust, priors) for c in common
+        ]
+        lines, covariances, evidence = map(np.array, zip(*fits, strict=True))
+        chances = np.exp(evidence + log_odds - (evidence + log_odds).max())
+        chances /= chances.sum()
+        line = np.einsum("cp,cpi->i", chances, lines)
+        common_error = (chances.sum(axis=1) * np.sqrt(common)).sum() ** 2
+        remaining = errors - line[0] - line[1] * places
+        variances = known.variances + common_error * shape
+    apart = lines - line
+    covariances += apart[..., None] * apart[..., None, :]
+    covariance = np.einsum("cp,cpij->ij", chances, covariances)
+    reweighting = _reweighting(known, remaining, np.sqrt(trust / variances), workers)
+    return Correction(scale, line, covariance, common_error, reweighting)
+
+
+def _places(estimates: Array, scale: Scale) -> Array:
+    """Distances from the centre, bounded so that the stretch is not carried far past the gold."""
+    reach = 4 * np.sqrt(scale.variance)
+    return np.clip(estimates - scale.centre, -reach, reach)
+
+
+def _error_shape(places: Array, scale: Scale) -> Array:
+    """Crowds err more on extreme examples than on average ones."""
+    return (1 + 4 * places**2 / scale.variance) / 3
+
+
+def _regress(
+    design: Array, targets: Array, variances: Array, trust: Array, priors: Array
+) -> tuple[Array, Array, Array]:
+    """Bayesian regression for each row of prior deviations: means, covariances and log evidence."""
+    precisions, outer = trust / variances, priors[:, :, None] * priors[:, None, :]
+    information = np.eye(2) + outer * np.einsum("ni,n,nj->ij", design, precisions, design)
+    pulls = priors * np.einsum("ni,n->i", design, precisions * targets)
+    inverse = np.linalg.pinv(information, hermitian=True)
+    means = np.einsum("pij,pj->pi", inverse, pulls)
+    misfit = (precisions * targets**2).sum() - (pulls * means).sum(axis=1)
+    volume = np.log(np.maximum(np.linalg.eigvalsh(information), 1)).sum(axis=1)
+    return priors * means, outer * inverse, -(misfit + volume + np.log(variances).sum()) / 2
+
+
+def _reweighting(known: GoldExamples, remaining: Array, weights: Array, workers: Workers) -> Array:
+    # A worker who differs from the others has little pull, and may be the one who is right.
+    deviations = _REWEIGHTING_DEVIATION * np.clip(workers.noise / np.median(workers.noise), 1, 10)
+    pulls = deviations[known.workers] * known.pulls * np.repeat(weights, known.sizes)
+    rows = np.append(0, np.cumsum(known.sizes))
+    design = sparse.csr_array((pulls, known.workers, rows), shape=(len(remaining), len(deviations)))
+    solution = lsqr(design, weights * remaining, damp=1, atol=1e-12, btol=1e-12, iter_lim=500)[0]
+    return deviations * solution

@@ -1,0 +1,124 @@
+"""The start of ``auto``: the medians, and scales that no typing error can inflate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdframe._typing import Array
+from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.statistics import Largest
+from crowdframe.ratings.encoding import middle_ratings, per_response
+
+SMALLEST_VARIANCE = 1e-100
+_MAD_TO_DEVIATION = 1.4826
+_DIGIT_BITS = 16
+
+
+@dataclass(frozen=True)
+class Scale:
+    centre: float
+    variance: float
+    """Of the examples' values around the centre."""
+    noise: float
+    """A first guess at the variance of a response."""
+    step: float
+    """The distance between neighbouring ratings: 1 for whole stars, and almost 0 for floats."""
+
+
+def start(run: Run) -> tuple[PerBlock[Array], Scale]:
+    """Give a first value to each example of a sorted run, and measure the scale."""
+    medians = run.map(_medians)
+    middle = median_of(run.map(_lower_medians), run.n_examples)
+    distances = medians.map(_distances, middle)
+    reach = 10 * median_of(distances, distances.sum(_count))
+    count, total, squares = medians.sum(_moments_within, middle, reach)
+    shift = total / max(count, 1)
+    centre, variance = middle + shift, max(squares / max(count, 1) - shift**2, 0.0)
+
+    residuals = medians.map(_residuals)
+    n_differing = residuals.sum(_count)
+    noise = (_MAD_TO_DEVIATION * median_of(residuals, n_differing)) ** 2
+    if 2 * n_differing < run.n_responses - run.n_examples + 1:
+        # Where most responses agree exactly, those that differ may all be typing errors.
+        noise = min(noise, max(variance, centre**2) or noise)
+    noise = max(noise, SMALLEST_VARIANCE)
+    step = -run.sum(_minus_nearest, middle)
+    step = min(step, np.sqrt(noise) if n_differing else step) if np.isfinite(step) else 0.0
+    scale = Scale(centre, max(variance, noise), noise, step)
+    return medians.map(_plausible, scale), scale
+
+
+def median_of(values: PerBlock[Array], count: int) -> float:
+    """The exact lower median of ``count`` values, or 0 if there are none.
+
+    While there are too many to gather, keep those that share the median's next 16 bits.
+    """
+    rank = (count - 1) // 2
+    for shift in range(64 - _DIGIT_BITS, -1, -_DIGIT_BITS):
+        if count <= 1 << _DIGIT_BITS:
+            gathered = np.concatenate(values.sum(_first, count))
+            return float(np.partition(gathered, rank)[rank]) if count else 0.0
+        counts = values.sum(_count_digits, shift)
+        digit = int(np.searchsorted(np.cumsum(counts), rank, "right"))
+        rank, count = rank - counts[:digit].sum(), counts[digit]
+        values = values.map(_with_digit, shift, digit)
+    return float(np.concatenate(values.sum(_first, 1))[0])
+
+
+def _digits(values: Array, shift: int) -> Array:
+    """A digit of each float's bits, which are flipped so that they sort as the floats do."""
+    digits = (values.view(np.uint64) >> np.uint64(shift)).astype(np.uint16)
+    positive = digits ^ np.uint16(0x8000) if shift == 64 - _DIGIT_BITS else digits
+    return np.where(values < 0, ~digits, positive)
+
+
+def _count_digits(_: Block, values: Array, shift: int) -> Array:
+    return np.bincount(_digits(values, shift), minlength=1 << _DIGIT_BITS)
+
+
+def _with_digit(_: Block, values: Array, shift: int, digit: int) -> Array:
+    return values[_digits(values, shift) == digit]
+
+
+def _first(_: Block, values: Array, count: int) -> list[Array]:
+    return [values[:count]]
+
+
+def _count(_: Block, values: Array) -> int:
+    return len(values)
+
+
+def _medians(block: Block) -> Array:
+    lower, upper = middle_ratings(block)
+    return (lower + upper) / 2
+
+
+def _lower_medians(block: Block) -> Array:
+    return middle_ratings(block)[0]
+
+
+def _minus_nearest(block: Block, rating: float) -> Largest:
+    return Largest(-_distances(block, block.labels, rating).min(initial=np.inf))
+
+
+def _distances(_: Block, values: Array, origin: float | Array) -> Array:
+    distances = np.abs(values - origin)
+    return distances.compress(distances > 0)
+
+
+def _residuals(block: Block, medians: Array) -> Array:
+    return _distances(block, block.labels, per_response(block, medians))
+
+
+def _moments_within(_: Block, values: Array, middle: float, reach: float) -> Array:
+    shifted = values - middle
+    shifted = shifted[np.abs(shifted) <= reach]
+    return np.array([len(shifted), shifted.sum(), (shifted**2).sum()])
+
+
+def _plausible(block: Block, medians: Array, scale: Scale) -> Array:
+    """Of two middle ratings far apart, start at the one that is like the other examples."""
+    lower, upper = middle_ratings(block)
+    apart = (upper - lower) ** 2 > 64 * scale.noise
+    odd_lower, odd_upper = ((x - scale.centre) ** 2 > 16 * scale.variance for x in (lower, upper))
+    return np.where(apart & (odd_lower != odd_upper), np.where(odd_lower, upper, lower), medians)

@@ -1,0 +1,76 @@
+"""Each kernel for ratings against plain NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from crowdframe.kernels.models import ratings as kernels
+
+N_WORKERS, CENTRE, VARIANCE = 9, 0.3, 0.2
+
+
+def block(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice([1, 1, 2, 3, 5, 60], 40)
+    examples = np.repeat(np.arange(len(sizes)), sizes)
+    offsets = np.append(0, np.cumsum(sizes)).astype(np.uint32)
+    workers = rng.integers(0, N_WORKERS, len(examples), np.uint32)
+    labels = rng.standard_t(2, len(examples)).round()
+    tilts = np.linspace(-1.7, 0.5, N_WORKERS)
+    parameters = np.column_stack([rng.normal(size=N_WORKERS), tilts, *rng.uniform(1, 5, (2, 9))])
+    return examples, (offsets, workers, labels), parameters, rng.normal(size=len(sizes))
+
+
+def weigh(examples, responses, parameters, truth):
+    _, workers, labels = responses
+    bias, tilt, limit, weight = parameters[workers].T
+    residual = labels - (truth[examples] + bias + tilt * (truth[examples] - CENTRE))
+    trust = np.minimum(1, limit / residual**2)
+    steepest = np.array([abs(1 + tilt[examples == i]).max() for i in range(len(truth))])
+    prior = np.maximum(0, 1 - 2 * steepest) ** 2 / VARIANCE
+    precision = np.bincount(examples, trust * weight * (1 + tilt) ** 2) + prior
+    return residual, trust, trust * weight, 1 + tilt, prior, precision
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sort_by_label(seed):
+    examples, (offsets, workers, labels), _, _ = block(seed)
+    expected = sorted(zip(examples, labels, workers, strict=True))
+    n_duplicates = kernels.sort_by_label(offsets, workers, labels)
+    assert list(zip(examples, labels, workers, strict=True)) == expected
+    assert n_duplicates == len(expected) - len(set(expected))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sweep(seed):
+    examples, responses, parameters, truth = block(seed)
+    residual, trust, weight, slope, prior, precision = weigh(examples, responses, parameters, truth)
+    step = (np.bincount(examples, weight * slope * residual) - prior * (truth - CENTRE)) / precision
+    expected = truth + step
+    residual -= slope * step[examples]
+    share, place = weight * slope**2 / precision[examples], expected[examples] - CENTRE
+    lever = place * np.minimum(1, 9 * VARIANCE / place**2)
+    terms = [1, 1 - share, 1 - share**2, residual, trust**3 * residual**2]
+    terms += [(1 - share) * lever * place, (1 - share**2) * lever * place, lever * residual]
+    counted = trust * (np.bincount(examples)[examples] > 1)
+
+    statistics = np.zeros((N_WORKERS, len(terms)))
+    change = kernels.sweep(*responses, parameters, CENTRE, VARIANCE, truth, statistics)
+
+    assert_allclose(truth, expected)
+    assert_allclose(change, abs(step).sum())
+    assert_allclose(statistics.T, [np.bincount(responses[1], counted * term) for term in terms])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_describe(seed):
+    examples, responses, parameters, truth = block(seed)
+    residual, trust, weight, slope, _, precision = weigh(examples, responses, parameters, truth)
+    scatter = (8 + np.bincount(examples, weight * residual**2)) / (7 + np.bincount(examples))
+
+    found = np.empty(len(truth)), np.empty(len(examples)), np.empty(len(examples), bool)
+    kernels.describe(*responses, parameters, CENTRE, VARIANCE, truth, 8.0, *found)
+
+    assert_allclose(found[0], scatter / precision)
+    assert_allclose(found[1], weight * slope * residual / precision[examples])
+    assert (found[2] == (trust < 1)).all()
