@@ -17,11 +17,22 @@ from crowdframe.io.files.inputs import InPlace
 from crowdframe.io.files.paths import as_path
 from crowdframe.io.formats.csv.writer import write_delimited
 from crowdframe.io.messages import as_input_error
-from crowdframe.io.options import FORMATS
+from crowdframe.io.options import FORMATS, WORKER_SOURCES
 from crowdframe.io.write import output_suffix
 
 VALUE_OPTIONS = ("null_values", "fold_case", "encoding")
-_LAYOUT_OPTIONS = ("worker", "example", "label", "format", "workflow", "sheet", "header")
+_LAYOUT_OPTIONS = (
+    "worker",
+    "example",
+    "label",
+    "format",
+    "workflow",
+    "sheet",
+    "header",
+    "left",
+    "right",
+    "worker_from",
+)
 
 
 class Output(str):
@@ -50,6 +61,9 @@ def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the layout of FILE, if it is not detected").add_argument
     for role in ("worker", "example", "label"):
         add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
+    for side in ("left", "right"):
+        add(f"--{side}", metavar="COLUMN", help=f"for preferences, the column of the {side} item")
+    add("--worker-from", choices=WORKER_SOURCES, help="take the worker from that name")
     add("--format", help=f"one of {', '.join(FORMATS)}")
     add(
         "--workers",
@@ -57,6 +71,12 @@ def add_labels_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="the workers' columns of a wide sheet, separated by commas; repeat the option "
         "instead if their names contain commas",
+    )
+    add(
+        "--examples",
+        metavar="COLUMNS",
+        action="append",
+        help="the examples' columns of a survey, given like --workers; 'clip*' is a pattern",
     )
     add("--workflow", help="the Zooniverse workflow, by id or name")
     add("--sheet", help="the workbook's sheet")
@@ -91,15 +111,14 @@ def listed(values: list[str]) -> list[str]:
 
 def labels_from(args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
     """Read the labels that the arguments name."""
-    options = given(args, "kind", "question", "workers", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
-    if "workers" in options:
-        options["workers"] = listed(args.workers)
+    options = given(args, "kind", "question", *_LAYOUT_OPTIONS, *VALUE_OPTIONS)
+    options |= {name: listed(names) for name, names in given(args, "workers", "examples").items()}
     return read_labels(args.file, by=by or None, **options)
 
 
 def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = None) -> pl.DataFrame:
     """Read gold or a consensus, with the columns of ``by``."""
-    options = given(args, "question", *VALUE_OPTIONS)
+    options = given(args, "kind", "question", *VALUE_OPTIONS)
     if path == getattr(args, "file", None):  # Gold beside the answers must use the same ids.
         if path == "-":
             raise InputError("Standard input can be used for only one of the files.")

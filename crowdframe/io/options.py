@@ -16,7 +16,8 @@ PLATFORMS = (
     "mturk", "label_studio", "toloka", "prodigy", "doccano", "argilla", "zooniverse", "peerannot",
     "appen", "coco",
 )  # fmt: skip
-FORMATS = ("long", "wide", "ceka", *PLATFORMS)
+SURVEYS = ("survey", "qualtrics", "google_forms")
+FORMATS = ("long", "wide", *SURVEYS, "ceka", *PLATFORMS)
 KINDS = ("classes", "ratings", "tags", "preferences", "spans", "boxes", "texts")
 WORKER_SOURCES = ("file", "folder", "sheet")
 _FILE_TYPES = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "excel")
@@ -49,6 +50,11 @@ class ReadOptions:
     def wants_gold(self) -> bool:
         return self.roles is GOLD_SYNONYMS
 
+    @property
+    def is_sheet(self) -> bool:
+        """Whether the answers are in a grid of workers and examples, either way round."""
+        return self.format == "wide" or self.format in SURVEYS
+
     def for_roles(self, roles: Synonyms) -> "ReadOptions":
         """Copy the options for another table of the same call. The notes are shared."""
         return replace(self, roles=roles, chosen={})
@@ -65,6 +71,8 @@ class ReadOptions:
 def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> ReadOptions:
     """Check the options of a call."""
     chosen = {role: _text(role, name) for role, name in chosen.items() if name is not None}
+    if roles is GOLD_SYNONYMS and given.get("kind") == "preferences":
+        chosen = {{"example": "item", "label": "score"}[role]: n for role, n in chosen.items()}
     given = {name: value for name, value in given.items() if value is not None}
     for name, value in given.items():
         if name in ("header", "fold_case"):
@@ -84,6 +92,29 @@ def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> Re
     check_choice("kind", options.kind, KINDS)
     if options.worker_from is not None:
         check_choice("worker_from", options.worker_from, WORKER_SOURCES)
+    _check_together(options)
+    return options
+
+
+def _check_together(options: ReadOptions) -> None:
+    chosen = options.chosen
+    if options.kind != "preferences" and chosen.keys() & {"left", "right"}:
+        raise InputError(f"left and right are for {option('kind', 'preferences')}.")
+    if options.worker_from and ("worker" in chosen or options.format == "wide"):
+        raise InputError(
+            "worker_from goes with neither worker nor a wide sheet, which name workers."
+        )
+    if options.examples is not None and options.format not in (None, *SURVEYS):
+        raise InputError(f"examples is for surveys. Pass {option('format', 'survey')} with it.")
+    if options.format in SURVEYS:
+        if options.wants_gold:
+            raise InputError("A survey holds no gold. Give gold as a table of example and label.")
+        has_question = options.question and options.format != "qualtrics"
+        if has_question or options.by or chosen.keys() - {"worker"} or options.examples == []:
+            raise InputError(
+                f"A survey takes {option('worker')} and at least one of {option('examples')}, but "
+                "no example, label, question or by."
+            )
     if options.format != "wide" and options.workers is not None:
         raise InputError(f"workers is for wide sheets. Pass {option('format', 'wide')} with it.")
     if options.format == "wide":
@@ -94,7 +125,6 @@ def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> Re
                 f"A wide sheet takes {option('example')} and at least one of {option('workers')}, "
                 "but no worker, label, question or by."
             )
-    return options
 
 
 def _text(name: str, value: object) -> str:

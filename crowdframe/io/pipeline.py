@@ -1,6 +1,6 @@
 """The steps of reading: parse each file, find the columns, join, type and check."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from crowdframe.errors import InputError
 from crowdframe.io.files.charset import decode
 from crowdframe.io.files.file import File
+from crowdframe.io.files.names import partitions_of, worker_of
 from crowdframe.io.files.sources import Source, read_files, source_name
 from crowdframe.io.formats.ceka import CEKA_ROLES
 from crowdframe.io.formats.csv.reader import read_delimited
@@ -16,14 +17,30 @@ from crowdframe.io.formats.json import Document, is_json, read_json
 from crowdframe.io.formats.json_table import json_table
 from crowdframe.io.formats.parquet import is_parquet, read_parquet
 from crowdframe.io.formats.raw_table import RawTable, with_nulls
-from crowdframe.io.messages import as_input_error
+from crowdframe.io.layouts import usual_roles
+from crowdframe.io.messages import as_input_error, option
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms import Export, mturk, platform_of, table_platform
-from crowdframe.io.shaping.checks import check_duplicates
-from crowdframe.io.shaping.finish import one_label_per_example, typed_table
+from crowdframe.io.platforms import (
+    Export,
+    google_forms,
+    mturk,
+    platform_of,
+    qualtrics,
+    table_platform,
+)
+from crowdframe.io.shaping.finish import finished
 from crowdframe.io.shaping.header import HeaderFinder
 from crowdframe.io.shaping.long import long_table
+from crowdframe.io.shaping.nested import unnested
+from crowdframe.io.shaping.survey import survey_table
 from crowdframe.io.shaping.wide import wide_table
+
+_SHAPERS = {
+    "wide": wide_table,
+    "survey": survey_table,
+    "qualtrics": qualtrics.read,
+    "google_forms": google_forms.read,
+}
 
 
 def load(source: Source, options: ReadOptions) -> pl.DataFrame:
@@ -35,7 +52,7 @@ def load(source: Source, options: ReadOptions) -> pl.DataFrame:
             if platform := platform_of(content, options):
                 export.add(platform, content)
             else:
-                raw_tables.append(_with_roles(content, options))
+                raw_tables.append(_with_roles(content, options, source))
         if options.workflow is not None and export.platform != "zooniverse":
             raise InputError(f"workflow is for Zooniverse exports, and {name} is not one.")
         if export.platform and raw_tables:
@@ -43,18 +60,25 @@ def load(source: Source, options: ReadOptions) -> pl.DataFrame:
                 f"{name} mixes an export of {export.platform} with {raw_tables[0].name}, which is "
                 "not one. Read them apart."
             )
-        raw_tables = [export.raw_table()] if export.platform else raw_tables
-        table = typed_table(raw_tables, options)
-        if options.wants_gold:
-            table = one_label_per_example(table, raw_tables, options)
-        elif options.roles and not export.platform:
-            check_duplicates(table, options.by, options.notes)
-    return table
+        if export.platform:
+            return finished([export.raw_table()], options, has_duplicates=False)
+        if (
+            options.worker_from == "file"
+            and len(raw_tables) > len({r.worker for r in raw_tables}) == 1
+        ):
+            options.notes.append(
+                f"All files are called {raw_tables[0].worker!r}. If their folders are the workers, "
+                f"pass {option('worker_from', 'folder')}."
+            )
+        return finished(raw_tables, options)
 
 
 def header_finder(options: ReadOptions) -> HeaderFinder:
     """Make a header finder that also knows the headers of the platforms."""
-    return HeaderFinder(options, lambda cells: bool(table_platform(cells)), mturk.n_unfilled)
+    recognisers = table_platform, qualtrics.recognises, google_forms.recognises
+    return HeaderFinder(
+        options, lambda cells: any(each(cells) for each in recognisers), mturk.n_unfilled
+    )
 
 
 def _contents(source: Source, options: ReadOptions) -> Iterator[RawTable | Document]:
@@ -64,38 +88,83 @@ def _contents(source: Source, options: ReadOptions) -> Iterator[RawTable | Docum
     n_files = 0
     for file in read_files(source, options.notes):
         n_files += 1
-        content = _parsed(file, options, headers)
-        if content is None:
+        contents = _parsed(file, options, headers)
+        if not contents:
             empty.append(file)
             options.notes.append(f"{file.file_name} is empty.")
-        else:
+        for content in contents:
+            if options.worker_from in ("file", "folder"):
+                content = replace(content, worker=worker_of(file, options.worker_from))
+            if isinstance(content, RawTable):
+                content = _with_partitions(content, file, source)
             yield content
     if len(empty) == n_files:
         # These formats have no header, so an empty file is how they hold an empty table.
         if not (options.roles and empty[0].is_named(*CEKA_ROLES, ".json", ".jsonl", ".ndjson")):
             raise InputError(f"{source_name(source)} is empty. Check the export that made it.")
-        columns = dict.fromkeys([*options.roles, *options.by], pl.String)
+        columns = dict.fromkeys([*options.roles, *usual_roles(options), *options.by], pl.String)
         yield RawTable(empty[0].name, pl.DataFrame(schema=columns), str)
 
 
-def _parsed(file: File, options: ReadOptions, headers: HeaderFinder) -> RawTable | Document | None:
+def _parsed(
+    file: File, options: ReadOptions, headers: HeaderFinder
+) -> Sequence[RawTable | Document]:
     if is_workbook(file):
         return read_workbook(file, options, header_finder(options))
-    if options.sheet is not None:
+    if options.sheet is not None or options.worker_from == "sheet":
         raise InputError(f"sheet is for workbooks, and {file.name} is not one.")
     if is_parquet(file):
-        return read_parquet(file)
+        return [read_parquet(file)]
     if file.is_named(".arff", ".arffx"):
         raise InputError(f"{file.name} is an ARFF file. Read it with cf.read_arff.")
     file = decode(file, options.encoding, options.notes)
     if options.format != "ceka" and is_json(file):
         document = read_json(file)
-        return document if document.records else None
-    return read_delimited(file, options, headers)
+        return [document] if document.records else []
+    raw = read_delimited(file, options, headers)
+    return [] if raw is None else [raw]
 
 
-def _with_roles(content: RawTable | Document, options: ReadOptions) -> RawTable:
-    raw = json_table(content) if isinstance(content, Document) else content
+def _with_partitions(raw: RawTable, file: File, source: Source) -> RawTable:
+    """Add the columns that Hive keeps in the names of folders."""
+    found = partitions_of(file.name, source_name(source))
+    values = {name: value for name, value in found.items() if name not in raw.frame.columns}
+    columns = (
+        pl.repeat(v, raw.frame.height, dtype=pl.String, eager=True).alias(n)
+        for n, v in values.items()
+    )
+    return replace(raw.with_columns(*columns), untyped=frozenset(values)) if values else raw
+
+
+def _with_roles(content: RawTable | Document, options: ReadOptions, source: Source) -> RawTable:
+    if isinstance(content, RawTable):
+        raw, is_long = content, False
+    else:
+        records = unnested(content, options)
+        whole_labels = options.kind != "classes" and "." not in options.chosen.get("label", "")
+        raw, is_long = (
+            json_table(records or content, whole_labels=whole_labels),
+            records is not None,
+        )
+        raw = _with_partitions(raw, content.file, source)
     if not options.roles:
         return replace(raw, frame=with_nulls(raw.frame, options.null_values))
-    return (wide_table if options.format == "wide" else long_table)(raw, options)
+    if is_long:
+        return long_table(raw, options)
+    return _shaper(raw, options)(raw, options)
+
+
+def _shaper(raw: RawTable, options: ReadOptions) -> Callable[[RawTable, ReadOptions], RawTable]:
+    """Choose the layout that was asked for, or the survey tool that the columns show."""
+    names, wanted = raw.frame.columns, options.format
+    is_long = options.wants_gold or options.by or options.chosen.keys() - {"worker"}
+    if wanted in (None, "survey") and not is_long:
+        if qualtrics.recognises(names):
+            wanted = "qualtrics"
+        elif google_forms.recognises(names) and (
+            wanted or google_forms.has_like_columns(raw, options)
+        ):
+            wanted = "google_forms"
+    if wanted is None and options.examples is not None:
+        raise InputError(f"examples is for surveys. Pass {option('format', 'survey')} with it.")
+    return _SHAPERS.get(wanted or "long", long_table)

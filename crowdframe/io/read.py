@@ -20,6 +20,8 @@ def read_labels(
     worker: str | None = None,
     example: str | None = None,
     label: str | None = None,
+    left: str | None = None,
+    right: str | None = None,
     format: str | None = None,
     question: str | int | None = None,
     workflow: str | int | None = None,
@@ -52,9 +54,11 @@ def read_labels(
         The column of examples, if its name is not a usual one.
     label : str, optional
         The column of labels, if its name is not a usual one.
+    left, right : str, optional
+        For preferences, the columns of the two items, if their names are not usual ones.
     format : str, optional
-        "wide" for one column per worker, or "peerannot". Other formats are detected; to override
-        that, pass "long", "ceka" or the name of a platform.
+        "wide" for one column per worker, "survey" for one row per worker, or "peerannot". Other
+        formats are detected; to override that, pass "long", "ceka" or the name of a platform.
     question : str or int, optional
         The question to read, if the file has several.
     workflow : str or int, optional
@@ -62,7 +66,8 @@ def read_labels(
     workers : list of str, optional
         The workers' columns of a wide sheet. By default, all columns that look like workers.
     examples : list of str, optional
-        The examples' columns of a survey sheet. By default, all columns that look like examples.
+        The examples' columns of a survey, by name or as patterns such as "clip*". By default, all
+        columns that look like examples.
     worker_from : {"file", "folder", "sheet"}, optional
         Take the worker from the name of each file, of its folder, or of each sheet.
     by : str or list of str, optional
@@ -83,6 +88,8 @@ def read_labels(
     -------
     polars.DataFrame
         One row per response: ``worker, example, label``, then a long table's other columns.
+        Preferences have ``left, right`` in place of ``example``. Spans and boxes have one row per
+        object, with its position before ``label``.
 
     Examples
     --------
@@ -92,7 +99,7 @@ def read_labels(
     """
     options = checked_options(
         LABELS_SYNONYMS,
-        {"worker": worker, "example": example, "label": label},
+        {"worker": worker, "example": example, "label": label, "left": left, "right": right},
         kind=kind,
         format=format,
         question=question,
@@ -163,7 +170,8 @@ def read_gold(
     Returns
     -------
     polars.DataFrame
-        One row per example: ``example, label``, then the columns named in ``by``.
+        One row per example: ``example, label``, then the columns named in ``by``. Preferences
+        have ``item, score``. Spans and boxes have one row per object.
 
     Examples
     --------
@@ -198,7 +206,8 @@ def read_table(
 ) -> pl.DataFrame:
     """Read any other table with a header, such as a consensus, probabilities or a confusion table.
 
-    Ids and labels are typed as in ``read_labels``. Other columns become numbers or Booleans where
+    Ids and labels are typed as in ``read_labels``; a result for ratings or tags is recognised by
+    its columns. Other columns become numbers or Booleans where
     all of their values allow it.
 
     Parameters

@@ -16,12 +16,15 @@ from crowdframe.io.files.paths import FilePath, as_path
 from crowdframe.io.formats.ceka import CEKA_ROLES
 from crowdframe.io.formats.csv.writer import write_delimited
 from crowdframe.io.formats.excel import write_workbook
+from crowdframe.io.layouts import CORNERS, SPAN
 from crowdframe.io.messages import as_input_error
+from crowdframe.tables.columns import GOLD_NAMES
 from crowdframe.tables.frames import to_frame
 from crowdframe.tables.groups import by_columns
 from crowdframe.tables.schemas import as_labels, example_labels, gold_table
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
+_GOLD_COLUMNS = ("example", "item", *SPAN, *CORNERS, "label", "score")
 _SUFFIXES = (*CEKA_ROLES, *_SEPARATORS, ".parquet", ".pq", ".jsonl", ".ndjson", ".json", ".xlsx")
 
 
@@ -51,7 +54,9 @@ def write_labels(labels: Table, path: FilePath, *, escape_formulas: bool = False
     >>> path.read_text()
     'ann\\t007\\t1\\n'
     """
-    write_table(as_labels(labels), path, escape_formulas=escape_formulas)
+    table = to_frame(labels, "labels")
+    is_other = _is_other_kind(table) and ("worker" in table.columns or "left" in table.columns)
+    write_table(table if is_other else as_labels(table), path, escape_formulas=escape_formulas)
 
 
 @checks_options
@@ -85,7 +90,12 @@ def write_gold(
     'example,label\\n7,cat\\n'
     """
     others = by_columns(by, gold, "gold")
-    table = example_labels(gold, "gold", others) if others else gold_table(gold)
+    table = to_frame(gold, "gold")
+    if _is_other_kind(table):
+        own = [name for name in table.columns if name in _GOLD_COLUMNS]
+        table = to_frame(table, "gold", list(dict.fromkeys([*own, *others])))
+    else:
+        table = example_labels(table, "gold", others) if others else gold_table(table)
     write_table(table, path, escape_formulas=escape_formulas)
 
 
@@ -95,7 +105,7 @@ def write_table(table: Table, path: FilePath, *, escape_formulas: bool = False) 
 
     That is ``.csv``, ``.tsv``, ``.parquet``, ``.jsonl``, ``.json``, ``.xlsx``, ``.response.txt`` or
     ``.gold.txt``, and then ``.gz`` for gzip. CSV and TSV keep values exactly and warn of cells that
-    a spreadsheet would run as formulas.
+    a spreadsheet would run as formulas. In those and in workbooks, a list of tags is JSON text.
 
     Parameters
     ----------
@@ -132,6 +142,19 @@ def write_table(table: Table, path: FilePath, *, escape_formulas: bool = False) 
                 gzip.GzipFile("", "wb", 6, target, mtime=0) as compressed,
             ):
                 shutil.copyfileobj(source, compressed)
+
+
+def _is_other_kind(table: pl.DataFrame) -> bool:
+    """Whether a table holds ratings, tags, preferences, spans or boxes under their own names."""
+    names = set(table.columns)
+    if not {"example", "label"} <= names:
+        return {"left", "right", "label"} <= names or (
+            {"item", "score"} <= names and len(names & {"label", *GOLD_NAMES}) == 0
+        )
+    label = table["label"]
+    has_fractions = label.dtype.is_float() and (label.drop_nans() % 1 != 0).any()
+    has_objects = any(names >= shape.keys() for shape in (SPAN, CORNERS))
+    return bool(has_fractions or has_objects or isinstance(label.dtype, pl.List))
 
 
 def output_suffix(path: FilePath) -> str:

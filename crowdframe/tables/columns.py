@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
@@ -33,6 +34,7 @@ LAST_RESORTS: Synonyms = {
 """Vague names, which are used in a file only when no other column is left."""
 
 
+@lru_cache(1024)
 def plain_name(name: str) -> str:
     """Drop case and punctuation from a column name: ``Worker ID`` becomes ``workerid``."""
     return re.sub(r"[\s_.\-#:*\u200b\ufeff]", "", unicodedata.normalize("NFKC", name)).casefold()

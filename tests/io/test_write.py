@@ -57,7 +57,7 @@ def test_a_response_file_says_what_it_has_no_room_for(tmp_path):
         (LABELS, "a.gold.txt", "would be a gold file"),
         (LABELS.drop("worker"), "a.response.txt", "no 'worker'"),
         (pl.DataFrame({"example": ["item"], "label": "gold"}), "a.gold.txt", "as a header"),
-        (pl.DataFrame({"a": [[1]]}), "a.csv", "cannot be written"),
+        (pl.DataFrame({"a": [b"\xff"]}), "a.csv", "cannot be written"),
     ],
 )
 def test_a_failed_write_leaves_the_old_file(saved, tmp_path, table, name, message):

@@ -115,7 +115,8 @@ def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:
 
     if args.output is None:
         raise InputError("With --scheduler, name a folder for the consensus with -o.")
-    layout = "format", "question", "workers", "workflow", "sheet", "header"
+    layout = ["format", "question", "workflow", "sheet", "header"]
+    layout += ["workers", "examples", "worker_from"]
     local_only = "by", "save_history", "update_history", "allow_unmatched", *layout, *VALUE_OPTIONS
     if unusable := [f"--{name.replace('_', '-')}" for name in local_only if getattr(args, name)]:
         raise InputError(f"{listing(unusable)} cannot be used with --scheduler.")

@@ -15,7 +15,7 @@ from crowdframe.io.write import output_suffix
 from crowdframe.tables.wide import to_wide
 
 _ARFF = re.compile(r"\.arffx?(\.gz)?$", re.IGNORECASE)
-_GOLD_OPTIONS = ("example", "label", "format", "question", "sheet", "header")
+_GOLD_OPTIONS = ("kind", "example", "label", "format", "question", "sheet", "header")
 _GOLD = re.compile(r"(^|[./\\])gold\.\w+(\.gz)?$", re.IGNORECASE)
 
 

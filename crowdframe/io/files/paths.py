@@ -43,17 +43,32 @@ def list_files(path: Path, notes: list[str]) -> list[Path]:
     matches = map(Path, sorted(glob.glob(str(path), recursive=True), key=_natural_order))
     if not (files := [f for f in matches if f.is_file() and not f.name.startswith("~$")]):
         raise FileNotFoundError(errno.ENOENT, "No file matches", str(path))
+    _refuse_delta_table([file.as_posix() for file in files], str(path))
     return files
 
 
 def data_files(names: list[str], parent: str, notes: list[str]) -> list[str]:
     """Keep the files of a folder or an archive that can hold a table."""
+    _refuse_delta_table(names, parent)
     visible = sorted((name for name in names if not _HIDDEN.search(name)), key=_natural_order)
-    if not (kept := list(filter(_is_data, visible))):
+    kept = list(filter(_is_data, visible))
+    # Spark and Hive keep their own records in folders that start with an underscore.
+    outside = [name for name in kept if not re.search(r"(^|/)_[^/=]*/", name)]
+    if any(name.endswith(".parquet") for name in outside):
+        kept = outside
+    if not kept:
         raise InputError(f"{parent} holds no file of a known type; it has {listing(visible)}.")
-    if others := [name for name in visible if not _is_data(name)]:
+    if others := sorted(set(visible).difference(kept), key=_natural_order):
         notes.append(f"Skipped {counted(len(others), 'file')} with no table: {listing(others)}.")
     return kept
+
+
+def _refuse_delta_table(names: list[str], parent: str) -> None:
+    if any("_delta_log" in name.split("/") for name in names):
+        raise InputError(
+            f"{parent} holds a Delta table, whose Parquet files may include deleted rows. Read it "
+            "with polars.read_delta, and save that as Parquet."
+        )
 
 
 def _is_data(path: str) -> bool:

@@ -6,30 +6,33 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import polars as pl
 
 from crowdframe._checks import import_extra
-from crowdframe._messages import counted
+from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.files.archives import read_member
 from crowdframe.io.files.file import File
-from crowdframe.io.files.limits import MAX_SHEET_CELLS
+from crowdframe.io.files.limits import MAX_CELLS_PER_FILLED_CELL, MIN_SHEET_CELLS_LIMIT
 from crowdframe.io.formats.first_rows import N_HEAD_ROWS, HeaderRules
 from crowdframe.io.formats.raw_table import (
     RawTable,
     empty_as_null,
+    for_cells,
     is_filled,
     map_columns,
     stripped,
     under_header,
 )
-from crowdframe.io.messages import as_input_error, choose
+from crowdframe.io.messages import as_input_error, choose, option
 from crowdframe.io.options import ReadOptions
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_INTEGERS = 10**15  # Spreadsheets keep 15 digits.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>')
+_LONG_FRACTION = re.compile(rb"v>-?[0-9]*(?:\.[0-9]{10}|\.?[0-9]*[Ee]-)")
 _ERROR_CELL = re.compile(rb' t="e"[^>]*>(?:<f.*?(?:/>|</f>))?<v>([^<]*)')
 _UNCOMPUTED_CELL = re.compile(
     rb'<c r="([A-Z]+[0-9]+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
@@ -50,45 +53,89 @@ class _Worksheet:
 
     @property
     def head(self) -> list[list[str]]:
-        return [[cell or "" for cell in row] for row in self.cells.head(N_HEAD_ROWS).iter_rows()]
+        return [
+            [cell or "" for cell in row]
+            for row in stripped(self.cells.head(N_HEAD_ROWS)).iter_rows()
+        ]
 
 
-def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> RawTable | None:
-    """Read the sheet that was asked for, or the only one that fits; None if all are empty."""
+def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> list[RawTable]:
+    """Read the sheet that was asked for, the only one that fits, or one sheet per worker."""
     fastexcel = import_extra("fastexcel", "excel", "Reading a workbook")
     damaged = f"{file.name} is a damaged workbook, or one locked with a password"
-    if file.data[:2] == b"PK":
-        _inspect(file, options, damaged)
-    with as_input_error(damaged, fastexcel.FastExcelError):
+    with as_input_error(damaged, fastexcel.FastExcelError, ElementTree.ParseError):
+        xml = _sheets_xml(file, damaged) if file.data[:2] == b"PK" else {}
         book = fastexcel.read_excel(file.data)
         names = book.sheet_names
         names = [choose("sheet", options.sheet, names, file.name)] if options.sheet else names
-        loaded = [book.load_sheet(n, header_row=None, skip_rows=0, dtypes="string") for n in names]
+        too_far = {n: cell for n in names if (cell := _far_cell(xml.get(n, b"")))}
+        loaded = [_load(book, name, "string") for name in names if name not in too_far]
         shown = [each for each in loaded if each.visible == "visible"] or loaded
-        worksheets = {
-            each.name: worksheet for each in shown if (worksheet := _worksheet(each)) is not None
-        }
-    if not worksheets:
-        return None
-    likely = headers.likely_sheets({title: each.head for title, each in worksheets.items()})
-    title = choose("sheet", None, likely, file.name)
-    worksheet, name = worksheets[title], f"{file.name}, sheet {title!r}"
+        found = {each.name: _worksheet(book, each, xml.get(each.name), options) for each in shown}
+    worksheets = {title: each for title, each in found.items() if each is not None}
+    titles = headers.likely_sheets({title: each.head for title, each in worksheets.items()})
+    is_per_worker = options.worker_from == "sheet"
+    for title, cell in too_far.items():
+        problem = (
+            f"The sheet {title!r} reaches to {cell} but is almost empty. The limit is "
+            f"{MIN_SHEET_CELLS_LIMIT:,} cells, or {MAX_CELLS_PER_FILLED_CELL} per filled cell."
+        )
+        if is_per_worker or all(headers.header_row(worksheets[t].head) is None for t in titles):
+            raise InputError(f"{file.name}: {problem} Delete stray cells, or save it as CSV.")
+        options.notes.append(f"{problem} It was skipped.")
+    if not is_per_worker and len(titles) > 1:
+        raise InputError(
+            f"{file.name} holds several sheets: {listing(titles, 40)}. Choose one with "
+            f"{option('sheet')}"
+            + (
+                f" or, if each is a worker's, pass {option('worker_from', 'sheet')}."
+                if options.roles and not options.wants_gold
+                else "."
+            )
+        )
+    if is_per_worker and (others := [title for title in worksheets if title not in titles]):
+        options.notes.append(f"Skipped the sheets without the needed header: {listing(others)}.")
+    for title in titles:
+        _note_lost_values(xml.get(title, b""), options.notes)
+    return [_table(file, title, worksheets[title], options, headers) for title in titles]
+
+
+def _table(
+    file: File, title: str, worksheet: _Worksheet, options: ReadOptions, headers: HeaderRules
+) -> RawTable:
+    name = f"{file.name}, sheet {title!r}"
     layout = headers.layout(worksheet.head, name)
     numbers = worksheet.numbers[layout.first_row :]
     frame = pl.DataFrame([_plain_dates(column) for column in worksheet.cells[layout.first_row :]])
     if frame.width < len(layout.header):
         raise InputError(f"{name} has only {counted(frame.width, 'column')}.")
-    return under_header(
-        RawTable(name, frame, lambda row: f"row {numbers[row]}"), layout.header, options.notes
-    )
+    worker = title.strip() if options.worker_from == "sheet" else None
+    raw = RawTable(name, frame, lambda row: f"row {numbers[row]}", worker=worker)
+    return under_header(raw, layout.header, options.notes)
 
 
-def _worksheet(loaded: Any) -> _Worksheet | None:
+def _load(book: Any, name: str, dtype: str) -> Any:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+
+
+def _worksheet(
+    book: Any, loaded: Any, xml: bytes | None, options: ReadOptions
+) -> _Worksheet | None:
     if not loaded.width or not loaded.height:
         return None
-    cells = empty_as_null(stripped(loaded.to_polars().cast(pl.String)))
+    cells = loaded.to_polars().cast(pl.String)
+    if xml is None or _LONG_FRACTION.search(xml):
+        numbers = _load(book, loaded.name, "float").to_polars()
+        cells = pl.DataFrame(list(map(_unrounded, cells, numbers)))
+    cells = empty_as_null(stripped(cells, options.kind == "texts"))
     filled = is_filled(cells)
     return _Worksheet(cells.filter(filled), filled.arg_true() + 1) if filled.any() else None
+
+
+def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, fastexcel rounds numbers to nine decimals. A spreadsheet shows 15 digits."""
+    rows = (text.cast(pl.Float64, strict=False) != numbers.fill_nan(None)).arg_true()
+    return text.scatter(rows, [f"{n:.15g}" for n in numbers.gather(rows)]) if len(rows) else text
 
 
 def _plain_dates(column: pl.Series) -> pl.Series:
@@ -97,45 +144,51 @@ def _plain_dates(column: pl.Series) -> pl.Series:
     return column.str.head(10) if is_date else column
 
 
-def _inspect(file: File, options: ReadOptions, damaged: str) -> None:
-    """Look in the XML for what fastexcel would silently skip, or could not load."""
+def _sheets_xml(file: File, damaged: str) -> dict[str, bytes]:
+    """Give the XML of each sheet of an .xlsx file, by the sheet's name."""
     archive = zipfile.ZipFile(io.BytesIO(file.data))
-    for member in archive.namelist():
-        xml = read_member(archive, member, damaged)  # Also proves the size that the zip declares.
-        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-            continue
-        _check_extent(xml, file.name)
-        if errors := _ERROR_CELL.findall(xml):
-            options.notes.append(
-                f"Read as empty: {counted(len(errors), 'cell')} with an error such as "
-                f"{errors[0].decode(errors='replace')}."
-            )
-        if b"<f>" in xml and (formula := _UNCOMPUTED_CELL.search(xml)):
-            options.notes.append(
-                f"Formulas with no saved result, as in {formula[1].decode()}, are read as empty; "
-                "open the workbook and save it again."
-            )
-        if long := re.search(rb"<v>(-?[0-9]{16,}|[0-9.]+[Ee]\+?(1[5-9]|[2-9][0-9]))</v>", xml):
-            options.notes.append(
-                f"The number {long[1].decode()} has more digits than a workbook keeps, which can "
-                "merge ids; store long ids as text."
-            )
+    # Reading every member also proves the sizes that the zip declares.
+    members = {name.lower(): read_member(archive, name, damaged) for name in archive.namelist()}
+    if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members.keys():
+        return {}
+    links = ElementTree.fromstring(members["xl/_rels/workbook.xml.rels"])
+    targets = {link.get("Id"): re.sub("^/?(xl/)?", "xl/", link.get("Target", "")) for link in links}
+    return {
+        sheet.get("name", ""): members.get(targets.get(value, "").lower(), b"")
+        for sheet in ElementTree.fromstring(members["xl/workbook.xml"]).iterfind(".//{*}sheet")
+        for key, value in sheet.items()
+        if key.endswith("}id")
+    }
 
 
-def _check_extent(xml: bytes, name: str) -> None:
-    """A sheet is loaded as a full grid, so one far cell can ask for all of the memory."""
-    width = height = 0
-    for cell in _FILLED_CELL.finditer(xml):
-        column = 0
-        for letter in cell[1]:
-            column = 26 * column + letter - ord("A") + 1
-        width, height = max(width, column), max(height, int(cell[2]))
-        if width * height > MAX_SHEET_CELLS:
-            raise InputError(
-                f"{name} has a sheet that reaches to {cell[1].decode()}{cell[2].decode()} and so "
-                f"spans more than the limit of {MAX_SHEET_CELLS:,} cells. Delete stray cells, or "
-                "save the sheet as CSV."
-            )
+def _note_lost_values(xml: bytes, notes: list[str]) -> None:
+    """Look in a sheet's XML for what fastexcel would silently skip."""
+    if errors := _ERROR_CELL.findall(xml):
+        notes.append(
+            f"Read as empty: {counted(len(errors), 'cell')} with an error such as "
+            f"{errors[0].decode(errors='replace')}."
+        )
+    if b"<f>" in xml and (formula := _UNCOMPUTED_CELL.search(xml)):
+        notes.append(
+            f"Formulas with no saved result, as in {formula[1].decode()}, are read as empty; "
+            "open the workbook and save it again."
+        )
+    if long := re.search(rb"<v>(-?[0-9]{16,}|[0-9.]+[Ee]\+?(1[5-9]|[2-9][0-9]))</v>", xml):
+        notes.append(
+            f"The number {long[1].decode()} has more digits than a workbook keeps, which can "
+            "merge ids; store long ids as text."
+        )
+
+
+def _far_cell(xml: bytes) -> str | None:
+    """A sheet is loaded as a full grid. Name its last cell if that grid is far too empty."""
+    if not (cells := _FILLED_CELL.findall(xml)):
+        return None
+    letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+    width = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(letters[::-1]))
+    height = max(int(row) for _, row in cells)
+    limit = max(MIN_SHEET_CELLS_LIMIT, MAX_CELLS_PER_FILLED_CELL * len(cells))
+    return f"{letters.decode()}{height}" if width * height > limit else None
 
 
 def write_workbook(table: pl.DataFrame, path: Path, name: str) -> None:
@@ -180,7 +233,7 @@ def _for_cells(column: pl.Series, name: str) -> pl.Series:
         return column if is_exact else column.cast(pl.String)
     if column.dtype.is_float() or column.dtype == pl.Boolean:
         return column
-    column = column.cast(pl.String)
+    column = for_cells(column).cast(pl.String)
     if (column.str.len_chars() > _MAX_CHARACTERS).any():
         raise InputError(
             f"{name} cannot hold a text of more than {_MAX_CHARACTERS:,} characters in a cell. "

@@ -43,6 +43,8 @@ class Document:
     file: File
     records: list[Any]
     place: Callable[[int], str]
+    worker: str | None = None
+    """The worker of all records, if ``worker_from`` gives one."""
 
     def where(self, index: int) -> str:
         return f"{self.file.name}, {self.place(index)}"

@@ -10,20 +10,22 @@ from crowdframe._messages import listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.json import Document
 from crowdframe.io.formats.raw_table import PADDING, RawTable, empty_as_null
-from crowdframe.io.messages import option
-from crowdframe.tables.columns import GOLD_SYNONYMS, candidates
+from crowdframe.tables.columns import GOLD_SYNONYMS, plain_name
 
 _MAX_EMPTY_CELLS = 50_000_000
 
 
-def json_table(document: Document) -> RawTable:
-    """Lay records out as a table. A nested object gives columns such as ``worker.id``."""
+def json_table(document: Document, *, whole_labels: bool = False) -> RawTable:
+    """Lay records out as a table. A nested object gives columns such as ``worker.id``.
+
+    With ``whole_labels``, an object under a name such as ``label`` stays in one cell, as JSON.
+    """
     records, first = document.records, 0
     if isinstance(records[0], list):  # Arrays, the first of which is the header.
         records, first = list(_from_arrays(document)), 1
     elif len(records) == 1 and isinstance(records[0], dict):
-        records = _from_columns(records[0], document.file.name)
-    columns = _Columns()
+        records = _from_columns(records[0])
+    columns = _Columns(whole_labels)
     for index, record in enumerate(records):
         if not isinstance(record, dict):
             raise InputError(
@@ -39,13 +41,15 @@ def json_table(document: Document) -> RawTable:
         empty_as_null(frame),
         lambda row: document.place(row + first),
         objects=columns.objects,
+        worker=document.worker,
     )
 
 
 class _Columns:
     """Values by key. A key that some records spell in another case is one column."""
 
-    def __init__(self) -> None:
+    def __init__(self, whole_labels: bool) -> None:
+        self._whole = GOLD_SYNONYMS["label"] if whole_labels else ()
         self.values: dict[str, list[Any]] = {}
         self.objects: dict[str, int] = {}
         self._names: dict[str, str] = {}
@@ -57,7 +61,7 @@ class _Columns:
             if value and not isinstance(value, str | bool):
                 if isinstance(value, dict) or not all(isinstance(item, str) for item in value):
                     self.objects.setdefault(name, index)
-                if isinstance(value, dict) and not prefix:
+                if isinstance(value, dict) and not prefix and plain_name(name) not in self._whole:
                     self.add(index, value, f"{name}.")
                     continue
             column = self.values.setdefault(name, [])
@@ -80,7 +84,7 @@ def _from_arrays(document: Document) -> Iterator[dict[str, Any]]:
         yield dict(zip(header, row, strict=True))
 
 
-def _from_columns(record: dict[str, Any], name: str) -> list[Any]:
+def _from_columns(record: dict[str, Any]) -> list[Any]:
     """Turn a table that was saved column by column into records."""
     columns = list(record.values())
     if len(columns) < 2:
@@ -89,12 +93,10 @@ def _from_columns(record: dict[str, Any], name: str) -> list[Any]:
         return [dict(zip(record, row, strict=True)) for row in zip(*columns, strict=True)]
     if not all(isinstance(column, dict) for column in columns):
         return [record]
-    if candidates(list(record), "label", GOLD_SYNONYMS):
-        return [{key: record[key].get(row) for key in record} for row in columns[0]]
-    raise InputError(
-        f"{name} is an object of objects. If it maps each example to its workers' labels, pass "
-        f"{option('format', 'peerannot')}."
-    )
+    rows = dict.fromkeys(row for column in columns for row in column)
+    if len(rows) * len(columns) - sum(map(len, columns)) > _MAX_EMPTY_CELLS:
+        return [record]
+    return [{key: record[key].get(row) for key in record} for row in rows]
 
 
 def _series(name: str, values: list[Any], height: int) -> pl.Series:
@@ -103,7 +105,9 @@ def _series(name: str, values: list[Any], height: int) -> pl.Series:
     if kinds == {bool}:
         return pl.Series(name, values, pl.Boolean)
     if list in kinds and all(isinstance(v, str) for value in values for v in _as_list(value)):
-        return pl.Series(name, list(map(_as_list, values)), pl.List(pl.String))
+        return pl.Series(
+            name, [v and _as_list(v) if v != "" else [] for v in values], pl.List(pl.String)
+        )
     if kinds - {str}:
         values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
     return pl.Series(name, values, pl.String)

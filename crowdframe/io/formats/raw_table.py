@@ -1,5 +1,6 @@
 """A table as a file holds it, before its columns have a meaning."""
 
+import json
 import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +10,8 @@ from functools import reduce
 import polars as pl
 
 from crowdframe._messages import counted
+from crowdframe.tables.columns import plain_name
+from crowdframe.tables.nulls import blanked
 
 # White space, and the invisible characters that copying and old exporters leave beside a value.
 PADDING = " \t\r\n\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
@@ -29,9 +32,28 @@ class RawTable:
     """Whether the file states its types, so that text is not to be read as numbers."""
     is_ascii: bool = False
     """Whether all text is known to be ASCII, which saves the search for accents."""
+    untyped: frozenset[str] = frozenset()
+    """The columns of a typed file that came from text after all, such as a folder's name."""
+    worker: str | None = None
+    """The worker of all rows, if ``worker_from`` gives one."""
+    roles: Sequence[str] = ()
+    """The columns that were found for a layout, as opposed to the file's other columns."""
 
     def where(self, row: int) -> str:
-        return f"{self.name}, {self.place(row)}"
+        return f"{self.name}, {self.place(row)}" if self.name else self.place(row)
+
+    def with_columns(self, *columns: pl.Series) -> "RawTable":
+        return replace(self, frame=self.frame.with_columns(*columns))
+
+    def leading(self, *names: str) -> "RawTable":
+        """Put those of these columns that are there first."""
+        order = dict.fromkeys([*(n for n in names if n in self.frame.columns), *self.frame.columns])
+        return replace(self, frame=pl.DataFrame(list(map(self.frame.get_column, order))))
+
+    def take(self, rows: pl.Series) -> "RawTable":
+        """Pick or repeat rows, remembering their places."""
+        place = self.place
+        return replace(self, frame=self.frame[rows], place=lambda row: place(rows[row]))
 
     def keep(self, wanted: pl.Series) -> "RawTable":
         """Keep some rows, remembering their places."""
@@ -57,20 +79,51 @@ def map_columns(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -
 
 def with_nulls(frame: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
     """Blank the cells that hold one of ``null_values``."""
-    as_floats = [f"{value}.0" for value in null_values if value.lstrip("-").isdigit()]
-
-    def blanked(column: pl.Series) -> pl.Series:
-        if column.dtype.is_nested():
-            return column
-        is_null = column.cast(pl.String).is_in([*null_values, *as_floats]).fill_null(False)
-        return column.zip_with(~is_null, column.clear(1))
-
-    return map_columns(frame, blanked) if null_values else frame
+    return map_columns(frame, lambda column: blanked(column, null_values)) if null_values else frame
 
 
-def stripped(frame: pl.DataFrame) -> pl.DataFrame:
-    """Remove the padding from a table of text."""
-    return frame.with_columns(pl.all().str.strip_chars(PADDING))
+def as_text(column: pl.Series) -> pl.Series:
+    """Spell any column as a text file would hold it, with lists and structs as JSON."""
+    if column.dtype.is_nested():
+        encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+        cells = [None if value is None else encode(value) for value in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype.is_float():
+        return (
+            column.alias("")
+            .fill_nan(None)
+            .cast(pl.String)
+            .str.strip_suffix(".0")
+            .alias(column.name)
+        )
+    return column.cast(pl.String)
+
+
+def for_cells(column: pl.Series) -> pl.Series:
+    """Prepare a column for a file of cells. A null list is ``null``, as empty means no tags."""
+    if column.dtype.is_nested():
+        return as_text(column).alias("").fill_null("null").alias(column.name)
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+
+def question_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if plain_name(name) in ("question", "questionid")]
+
+
+def stripped(frame: pl.DataFrame, is_text: bool = False) -> pl.DataFrame:
+    """Remove the padding from a table of text.
+
+    With ``is_text``, a column keeps its spaces unless all its cells have some, as in a layout.
+    """
+    if not is_text:
+        return frame.with_columns(pl.all().str.strip_chars(PADDING))
+
+    def strip(column: pl.Series) -> pl.Series:
+        bare = column.str.strip_chars(PADDING)
+        is_layout = (bare != column).filter(bare != "").all()
+        return bare if is_layout else bare.zip_with((bare == "").fill_null(True), column)
+
+    return map_columns(frame, strip)
 
 
 def is_filled(frame: pl.DataFrame) -> pl.Series:
@@ -79,11 +132,11 @@ def is_filled(frame: pl.DataFrame) -> pl.Series:
 
 
 def empty_as_null(frame: pl.DataFrame) -> pl.DataFrame:
-    def blanked(column: pl.Series) -> pl.Series:
+    def emptied(column: pl.Series) -> pl.Series:
         has_empty = column.dtype == pl.String and (column == "").any()
         return column.set(column.eq_missing(""), None) if has_empty else column
 
-    return map_columns(frame, blanked)
+    return map_columns(frame, emptied)
 
 
 def under_header(raw: RawTable, header: Sequence[str], notes: list[str]) -> RawTable:

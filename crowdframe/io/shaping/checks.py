@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crowdframe._messages import counted, listing
 from crowdframe._threads import run_all
-from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.formats.raw_table import PADDING, question_columns
 from crowdframe.io.messages import option
 
 _BLOCK_ROWS = 1 << 16  # Small enough to stay in the processor's cache.
@@ -109,10 +109,29 @@ def check_duplicates(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) 
         if questions
         else "All are kept; cf.drop_repeats keeps one of each."
     )
+    if (
+        not questions
+        and not labels["label"].dtype.is_nested()
+        and not labels["label"].dtype.is_float()
+    ):
+        are_ticks = (
+            _is_first(suspects, [*pair, "label"]).all() and 10 * duplicates.height > labels.height
+        )
+        advice += f" If each row is one of several tags, pass {option('kind', 'tags')}." * are_ticks
     notes.append(
         f"Found {counted(duplicates.height, 'duplicate')}, where a worker answers an example "
         f"again, such as {duplicates['worker'][0]!r} on {duplicates['example'][0]!r}. {advice}"
     )
+
+
+def check_one_question(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) -> None:
+    """Note a column of questions that share examples, in a kind where rows may repeat anyway."""
+    for name in question_columns(labels):
+        if name not in by and labels.n_unique(["example", name]) > labels["example"].n_unique():
+            notes.append(
+                f"The column {name!r} has several values for one example. If it tells questions "
+                f"apart, pass {option('by', name)}."
+            )
 
 
 def _shared_hashes(frame: pl.DataFrame) -> NDArray[np.uint64]:

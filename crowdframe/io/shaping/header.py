@@ -1,6 +1,7 @@
 """Finding the header among a file's first rows, or finding that there is none."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,13 +9,13 @@ from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.first_rows import Layout, Rows, is_comment, usual_width
 from crowdframe.io.formats.raw_table import named_width, numbered
+from crowdframe.io.layouts import layout_of, missing_roles, usual_roles
 from crowdframe.io.messages import option
-from crowdframe.io.options import ReadOptions
+from crowdframe.io.options import SURVEYS, ReadOptions
 from crowdframe.tables.columns import (
     EXAMPLE_NAMES,
     GOLD_SYNONYMS,
     LABELS_SYNONYMS,
-    candidates,
     plain_name,
     spelled_like,
 )
@@ -42,12 +43,11 @@ class HeaderFinder:
         options = self.options
         if options.header is False or not options.roles:
             return None
-        is_wide = options.format == "wide"
-        least = usual_width(rows) // 2 + 1 if is_wide else 2
+        least = usual_width(rows) // 2 + 1 if options.is_sheet else 2
         for index, cells in enumerate(rows):
             if _n_filled(cells) >= least and (
-                _names_wide_sheet(cells, options)
-                if is_wide
+                _names_sheet(cells, options) or (options.format != "wide" and self.is_export(cells))
+                if options.is_sheet
                 else self.is_export(cells) or _names_all_roles(cells, options)
             ):
                 return index
@@ -58,7 +58,7 @@ class HeaderFinder:
         if (index := self.header_row(rows)) is None:
             layout = _guess_layout(rows, self.options, name, self.earlier, ceka)
         else:
-            _check_titles(rows, index, name)
+            _check_titles(rows, index, name, self.options.notes)
             layout = _headed(rows, index, self.options)
         if layout.header_row is not None:
             self.earlier = layout.header
@@ -69,7 +69,7 @@ class HeaderFinder:
         """List the worksheets that have the needed header, or all if none has."""
         names = [name for name, rows in sheets.items() if self.header_row(rows) is not None]
         if self.options.wants_gold:  # A sheet of responses has an example and a label too.
-            responses = replace(self, options=replace(self.options, roles=LABELS_SYNONYMS))
+            responses = replace(self, options=self.options.for_roles(LABELS_SYNONYMS))
             names = [name for name in names if responses.header_row(sheets[name]) is None] or names
         return names or list(sheets)
 
@@ -78,28 +78,29 @@ def _guess_layout(
     rows: Rows, options: ReadOptions, name: str, earlier: Sequence[str], ceka: bool
 ) -> Layout:
     """Decide on the header where no row names all the columns that are needed."""
-    width = usual_width(rows)
-    if ceka and options.roles and not options.header:
-        return _headerless(rows, len(options.roles), options, ceka=True)
+    width, roles = usual_width(rows), usual_roles(options)
+    if ceka and roles and not options.header:
+        return _headerless(rows, len(roles), options, ceka=True)
     index = next((i for i, cells in enumerate(rows) if _spans(cells, width)), 0)
     if options.header is False:
-        return _headerless(rows, max(width, len(options.roles)), options)
-    if options.header is None and options.roles and _is_data(rows[index], rows[index + 1 :]):
+        return _headerless(rows, max(width, len(roles)), options)
+    may_lack_header = options.header is None and roles and options.format not in SURVEYS
+    if may_lack_header and _is_data(rows[index], rows[index + 1 :]):
         if earlier and named_width(earlier) == width:
             return Layout(earlier, 0)
         numbers = {numbered(position) for position in range(width)}
         if options.format != "wide" and numbers.issuperset(options.chosen.values()):
-            if width == len(options.roles) or len(options.chosen) == len(options.roles):
+            if width == len(roles) or len(options.chosen) == len(roles):
                 return _headerless(rows, width, options)
             raise InputError(
                 f"{name} seems to have no header, and has {counted(width, 'column')} where "
-                f"{', '.join(options.roles)} are needed: it starts with {listing(rows[index])}. "
+                f"{', '.join(roles)} are needed: it starts with {listing(rows[index])}. "
                 f"Add a header, or name the columns by number, as in "
                 f"{option('label', numbered(width - 1))}. For a sheet with one column per worker, "
                 f"pass {option('format', 'wide')}."
             )
-    if options.format == "wide" or not options.roles:
-        _check_titles(rows, index, name)
+    if options.is_sheet or not roles:
+        _check_titles(rows, index, name, options.notes)
     return _headed(rows, index, options)
 
 
@@ -130,33 +131,38 @@ def _n_filled(cells: Sequence[str]) -> int:
 
 
 def _names_all_roles(cells: Sequence[str], options: ReadOptions) -> bool:
-    return all(
-        spelled_like(options.chosen[role], cells)
-        if role in options.chosen
-        else candidates(cells, role, options.roles)
-        for role in options.roles
-    )
+    layout = layout_of(cells, options)
+    # One word, such as "Ranking" in a title, is too little to go by.
+    return len(layout) > 1 and not missing_roles(layout, cells, options)
 
 
-def _names_wide_sheet(cells: Sequence[str], options: ReadOptions) -> bool:
+def _names_sheet(cells: Sequence[str], options: ReadOptions) -> bool:
     named = [*options.chosen.values(), *(options.workers or ())[:1]]
     if named:
         return all(spelled_like(name, cells) for name in named)
-    return any(plain_name(cell) in EXAMPLE_NAMES for cell in cells)
+    ids = EXAMPLE_NAMES if options.format == "wide" else LABELS_SYNONYMS["worker"]
+    return any(plain_name(cell) in ids for cell in cells)
 
 
-def _check_titles(rows: Rows, index: int, name: str) -> None:
+def _check_titles(rows: Rows, index: int, name: str, notes: list[str]) -> None:
     """Rows above the header are titles, unless they look like the data."""
     header, below = rows[index], rows[index + 1 :]
-    lost = [
+    above = [cells for cells in rows[:index] if len(cells) == len(header) and _n_filled(cells) > 1]
+    full = [
         cells
-        for cells in rows[:index]
-        if len(cells) == len(header) and _n_filled(cells) > 1 and _n_recurring(cells, below) > 0
+        for cells in above
+        if _n_filled(cells) >= _n_filled(header) - 1
+        and not (is_comment(cells) or cells[0].endswith(":"))
     ]
-    if lost:
+    if lost := [cells for cells in above if _n_recurring(cells, below) > 0]:
         raise InputError(
             f"{name} has {counted(len(lost), 'row')} of data above its header, such as "
             f"{listing(lost[0])}, as happens when a sheet is sorted. Move the header to the top."
+        )
+    if full:
+        notes.append(
+            f"Left out {counted(len(full), 'row')} above the header, such as "
+            f"{listing(full[0], 6)}. If that is data, move the header to the top."
         )
 
 
@@ -205,10 +211,12 @@ def _headerless(rows: Rows, width: int, options: ReadOptions, *, ceka: bool = Fa
     titles = [" ".join(filter(None, cells)) for cells in rows[:first_row]]
     if titles:
         options.notes.append(f"Left out, as a title: {listing(titles, 3)}.")
+    if options.is_sheet:  # The last workers may have answered none of the first examples.
+        width = max(width, Counter(map(len, rows[first_row:])).most_common(1)[0][0])
     names = [numbered(position) for position in range(width)]
     free = [position for position, name in enumerate(names) if name not in options.chosen.values()]
-    roles = [role for role in options.roles if role not in options.chosen]
-    if options.format != "wide":
+    roles = [role for role in usual_roles(options) if role not in options.chosen]
+    if not options.is_sheet:
         for position, role in zip(free, roles, strict=False):
             names[position] = role
     return Layout(names, first_row)

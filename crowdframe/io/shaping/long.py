@@ -8,12 +8,15 @@ import polars as pl
 
 from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
-from crowdframe.io.formats.raw_table import RawTable, is_filled, with_nulls
+from crowdframe.io.formats.raw_table import RawTable, as_text, empty_as_null, is_filled, with_nulls
+from crowdframe.io.layouts import ID_ROLES, layout_of
 from crowdframe.io.messages import choose, option
 from crowdframe.io.options import ReadOptions
+from crowdframe.io.shaping.kinds import tags
 from crowdframe.tables.columns import (
     GOLD_NAMES,
     LAST_RESORTS,
+    Synonyms,
     candidates,
     find_columns,
     plain_name,
@@ -40,21 +43,53 @@ def long_table(raw: RawTable, options: ReadOptions) -> RawTable:
         raise InputError(f"by cannot be {clash[0]!r}. Name another column, such as a question.")
     whole, (raw, question_column) = raw, _one_question(raw, options)
     taken = {*by, question_column}
-    found = _find_roles(raw, [name for name in raw.frame.columns if name not in taken], options)
+    names = [name for name in raw.frame.columns if name not in taken]
+    if options.kind == "tags" and "label" not in options.chosen:
+        raw, names = _with_tag_columns(raw, names, options)
+    found = _find_roles(raw, names, options)
     for role, name in found.items():
-        if name in whole.objects:
+        if name in whole.objects and (role != "label" or _is_flattened(raw, name)):
             raise InputError(
                 f"{whole.where(whole.objects[name])}, has an object for its {role}. Give text or a "
                 "number."
             )
     frame = raw.frame
     columns = [frame.get_column(name).alias(role) for role, name in found.items()]
+    if options.kind == "tags" and not columns[-1].dtype.is_nested() and columns[-1].has_nulls():
+        columns[-1] = as_text(columns[-1]).fill_null("")  # An empty answer is "none apply".
+    if raw.worker is not None:
+        columns.insert(0, pl.repeat(raw.worker, frame.height, eager=True).alias("worker"))
+        raw = replace(raw, untyped=raw.untyped | {"worker"})
+    roles = [column.name for column in columns]
     for column in frame:
-        is_spare = column.name not in {*found, *found.values(), *raw.unnamed, *by.values()}
+        is_spare = column.name not in {*roles, *found.values(), *raw.unnamed, *by.values()}
         if column.name in by or (is_spare and not options.wants_gold):
             columns.append(column.alias(by.get(column.name, column.name)))
-    raw = replace(raw, frame=with_nulls(pl.DataFrame(columns), options.null_values))
+    raw = replace(
+        raw,
+        frame=with_nulls(pl.DataFrame(columns), options.null_values),
+        untyped=raw.untyped | {role for role, name in found.items() if name in raw.untyped},
+        roles=roles,
+    )
     return _with_ids(raw, found, options)
+
+
+def _is_flattened(raw: RawTable, name: str) -> bool:
+    return any(other.startswith(f"{name}.") for other in raw.frame.columns)
+
+
+def _with_tag_columns(
+    raw: RawTable, names: list[str], options: ReadOptions
+) -> tuple[RawTable, list[str]]:
+    """Without a column of labels, look for one column of ticks per tag."""
+    roles = layout_of(names, options)
+    if candidates(names, "label", roles):
+        return raw, names
+    ids = {name for role in roles for name in candidates(names, role, roles)}
+    ids |= {*options.chosen.values(), *raw.unnamed, *spelled_like("id", names)}
+    joined = tags.from_columns(raw, [name for name in names if name not in ids], options.notes)
+    kept = joined.frame.columns
+    return joined, [name for name in (*names, "label") if name in kept]
 
 
 def _one_question(raw: RawTable, options: ReadOptions) -> tuple[RawTable, str | None]:
@@ -78,31 +113,69 @@ def _one_question(raw: RawTable, options: ReadOptions) -> tuple[RawTable, str | 
 def _find_roles(raw: RawTable, names: Sequence[str], options: ReadOptions) -> dict[str, str]:
     chosen = {role: column_named(raw, name, role) for role, name in options.chosen.items()}
     free = [name for name in names if name not in chosen.values()]
-    fitting = {r: candidates(free, r, options.roles) for r in options.roles if r not in chosen}
+    roles = layout_of(names, options)
+    if unused := [role for role in chosen if role not in roles]:
+        raise InputError(f"{option(unused[0])} does not apply to the {options.kind} in {raw.name}.")
+    fitting = {role: candidates(free, role, roles) for role in roles if role not in chosen}
     missing = [role for role, columns in fitting.items() if not columns]
     spare = [n for n in free if n not in raw.unnamed and not any(n in c for c in fitting.values())]
     if len(missing) == 1:
-        vague = [name for name in spare if plain_name(name) in LAST_RESORTS[missing[0]]]
+        vague = [name for name in spare if plain_name(name) in LAST_RESORTS.get(missing[0], ())]
         is_gold_id = options.wants_gold and list(map(plain_name, vague)) == ["id"]
         if vague and (len(spare) == 1 or is_gold_id):
             chosen[missing.pop()] = vague[0]
-    if "worker" in missing and (raters := _rater_columns(raw.frame)):
-        raise InputError(
-            f"{raw.name} has no column 'worker'; it has {listing(names, 40)}. It looks like a "
-            f"wide sheet, with one column per worker ({listing(raters, 4)}): pass "
-            f"{option('format', 'wide')}, and {option('workers')} if other columns stand beside "
-            f"theirs. Otherwise name the column with {option('worker')}."
-        )
-    advice = "Say which to use with {role}= (--{role})."
-    if options.wants_gold:
-        advice = "Rename the right one to {role!r}, or name it with {role}=."
-    if len(missing) == len(options.roles):
-        advice += f" If the file has no header, pass {option('header', False)}."
-    found = find_columns([*names, *chosen.values()], options.roles, raw.name, chosen, advice)
-    truths = [name for name in free if plain_name(name) in GOLD_NAMES and name != found["label"]]
-    if options.wants_gold and truths and "label" not in chosen:
+    advice = _advice(raw, missing, roles, options)
+    found = find_columns([*names, *chosen.values()], roles, raw.name, chosen, advice)
+    truths = [
+        name for name in free if plain_name(name) in GOLD_NAMES and name not in found.values()
+    ]
+    if options.wants_gold and truths and "label" in found.keys() - chosen:
         options.notes.append(f"Took the labels from {found['label']!r}, not from {truths[0]!r}.")
     return found
+
+
+def _advice(raw: RawTable, missing: Sequence[str], roles: Synonyms, options: ReadOptions) -> str:
+    """Say what to do about a column that is missing, given what the table looks like."""
+    advice, names = "Say which to use with {role}= (--{role}).", raw.frame.columns
+    if options.wants_gold:
+        advice = "Rename the right one to {role!r}, or name it with {role}=."
+    if not missing:
+        return advice
+    if options.kind == "preferences":
+        if options.wants_gold:
+            return "Name the item's column with example=, and the score's with label=."
+        return f"Name the columns with {option('left')}, {option('right')} and {option('label')}."
+    if missing[0] not in options.roles:
+        return "Rename the right one to {role!r}."
+    if options.kind == "classes":
+        for kind in ("preferences", "boxes", "spans"):
+            other = replace(options, kind=kind, chosen={})
+            layout = layout_of(names, other)
+            is_special = layout.keys() - {"worker", "example", "label"}
+            if is_special and all(candidates(names, role, layout) for role in layout):
+                return (
+                    f"It looks like {kind}: pass {option('kind', kind)}. Otherwise {advice.lower()}"
+                )
+        if "label" in missing and candidates(list(raw.objects), "label", roles):
+            advice += f" If the answers are objects, such as boxes, pass {option('kind')}."
+    if missing[0] == "worker":
+        if raters := _rater_columns(raw.frame):
+            shown = listing(raters, 4).replace("{", "{{").replace("}", "}}")
+            return (
+                f"It looks like a wide sheet, with one column per worker ({shown}): pass "
+                f"{option('format', 'wide')}, and {option('workers')} if other columns stand "
+                f"beside theirs. If each row is a worker, pass {option('format', 'survey')}. "
+                f"Otherwise name the column with {option('worker')}."
+            )
+        advice += (
+            f" If each worker has their own file, pass {option('worker_from', 'file')}; it also "
+            "takes folder and sheet."
+        )
+    elif missing == ["example", "label"] and not options.wants_gold and _rater_columns(raw.frame):
+        advice += f" If each column is an example, pass {option('format', 'survey')}."
+    if len(missing) == len(roles):
+        advice += f" If the file has no header, pass {option('header', False)}."
+    return advice
 
 
 def _rater_columns(frame: pl.DataFrame) -> list[str]:
@@ -122,29 +195,20 @@ def _rater_columns(frame: pl.DataFrame) -> list[str]:
 
 def _with_ids(raw: RawTable, found: dict[str, str], options: ReadOptions) -> RawTable:
     """Check that the roles' columns can be ids, and that every row has its worker and example."""
-    frame = raw.frame
-    if frame["label"].dtype == pl.List(pl.String) and not raw.is_typed:
-        several = frame["label"].list.len() > 1
-        if several.any():
-            raise InputError(
-                f"{raw.where(several.arg_true()[0])}, has several labels in a list. Give each "
-                "its own record."
-            )
-        frame = frame.with_columns(frame["label"].list.first())
-    frame = frame.with_columns(
-        as_ids(frame[role].alias(name), raw.name).alias(role) for role, name in found.items()
+    ids = {role: name for role, name in found.items() if role in ID_ROLES}
+    raw = raw.with_columns(
+        *(as_ids(raw.frame[r].alias(n), raw.name).alias(r) for r, n in ids.items())
     )
-    raw = replace(raw, frame=frame)
-    if all(frame[role].has_nulls() for role in found):
-        filled = is_filled(frame[list(found)])
+    if all(raw.frame[role].has_nulls() for role in ids):
+        filled = is_filled(empty_as_null(raw.frame[list(found)]))
         if not filled.all():
             options.notes.append(
                 f"Left out {counted(int((~filled).sum()), 'row')} with no {' or '.join(found)}, "
                 f"such as {raw.place((~filled).arg_true()[0])}."
             )
         raw = raw.keep(filled)
-    for role in list(found)[:-1]:
-        check_filled(raw, role, found[role])
+    for role, name in ids.items():
+        check_filled(raw, role, name)
     return raw
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
-from crowdframe.io.formats.raw_table import RawTable, is_filled, with_nulls
+from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled, map_columns, with_nulls
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.shaping.long import check_filled, column_named
@@ -24,11 +25,25 @@ def wide_table(raw: RawTable, options: ReadOptions) -> RawTable:
     else:
         example = example_column(frame, workers, raw.name, option("example"))
     workers = workers or _default_workers(replace(raw, frame=frame), example, options)
-    used = pl.DataFrame([frame.get_column(name) for name in dict.fromkeys([example, *workers])])
+    cells = sheet_cells(raw, list(dict.fromkeys(workers)), options)
+    used = pl.DataFrame([frame.get_column(example), *(c for c in cells if c.name != example)])
     raw = replace(raw, frame=used).keep(is_filled(used))
     check_filled(replace(raw, frame=raw.frame[example].to_frame("example")), "example", example)
-    labels = stack_workers(raw.frame, example, workers, raw.name, options.notes)
-    return RawTable(raw.name, labels, lambda row: f"response {row + 1}", is_typed=raw.is_typed)
+    labels, rows = stack_workers(raw.frame, example, workers, raw.name, options.notes)
+    if options.kind == "tags" and labels.height < raw.frame.height * len(workers):
+        options.notes.append("Read empty cells as no answer; write [] where no tag applies.")
+    return RawTable(
+        raw.name,
+        labels,
+        lambda row: f"{raw.place(int(rows[row]))}, column {labels['worker'][row]!r}",
+        is_typed=raw.is_typed,
+    )
+
+
+def sheet_cells(raw: RawTable, names: Sequence[str], options: ReadOptions) -> pl.DataFrame:
+    """Take the columns of answers. For kinds other than classes they become text, to be parsed."""
+    cells = with_nulls(pl.DataFrame(list(map(raw.frame.get_column, names))), options.null_values)
+    return cells if options.kind == "classes" else map_columns(cells, as_text)
 
 
 def _default_workers(raw: RawTable, example: str, options: ReadOptions) -> list[str]:
@@ -46,11 +61,12 @@ def _default_workers(raw: RawTable, example: str, options: ReadOptions) -> list[
     # A name that the header has twice comes with its position, as in "ann (2)".
     stems = {name: re.sub(r" \(\d+\)$", "", name) for name in workers}
     counts = Counter(stems.values())
-    doubtful = unrelated_columns(frame, workers)
+    doubtful = unrelated_columns(frame, workers) if options.kind == "classes" else []
     doubtful += [name for name in workers if name in raw.unnamed or counts[stems[name]] > 1]
     if doubtful:
         raise InputError(
             f"In {raw.name}, {listing(dict.fromkeys(doubtful))} may not be a worker's column. "
-            f"Choose among {listing(workers, 40)} with {option('workers')}."
+            f"Choose among {listing(workers, 40)} with {option('workers')}. If the answers are "
+            f"numbers or free text, pass {option('kind')}."
         )
     return workers

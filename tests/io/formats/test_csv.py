@@ -36,7 +36,6 @@ FORMS = {
     "end-of-file mark": CLEAN + "\x1a",
     "title": 'Answers, by "worker"; item\n\nExported:,today\n' + CLEAN,
     "title in cells": "Answers,,\n,,\n" + CLEAN,
-    "group names": "Who,What,Result\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "empty columns in rows only": "worker,example,label\n" + BODY.replace("\n", ",\n"),
@@ -116,7 +115,14 @@ def test_only_an_empty_cell_is_missing_unless_more_is_named(saved):
 def test_whole_floats_are_one_class_with_their_integers(saved):
     rows = "worker,example,label\na,1,1\nb,1,1.0\nc,1,2.00\n"
     assert cf.read_labels(saved(rows))["label"].to_list() == [1, 1, 2]
-    assert cf.read_labels(saved(rows + "d,1,3.10"))["label"].to_list() == ["1", "1", "2", "3.10"]
+    with pytest.warns(cf.CrowdWarning, match="decimal numbers"):
+        labels = cf.read_labels(saved(rows + "d,1,3.10"))
+    assert labels["label"].to_list() == ["1", "1", "2", "3.10"]
+
+
+def test_a_full_row_above_the_header_does_not_vanish(saved):
+    with pytest.warns(cf.CrowdWarning, match="1 row above the header, such as 'zed'"):
+        assert cf.read_labels(saved("zed,bird,owl\n" + CLEAN)).rows() == ROWS
 
 
 def test_integers_saved_by_numpy_come_back(saved):

@@ -31,6 +31,7 @@ from crowdframe.io.formats.raw_table import (
     stripped,
     under_header,
 )
+from crowdframe.io.layouts import usual_roles
 from crowdframe.io.options import ReadOptions
 
 _HEAD_LENGTH = 1 << 18
@@ -47,7 +48,7 @@ def read_delimited(file: TextFile, options: ReadOptions, headers: HeaderRules) -
     skipped, text = preamble[0], text[preamble.end() :]
     is_ceka = options.format == "ceka" or file.is_named(*CEKA_ROLES)
     dialect, head = _sniff(
-        text, _dialects(file, text, preamble[1], is_ceka), len(options.roles), headers
+        text, _dialects(file, text, preamble[1], is_ceka), len(usual_roles(options)), headers
     )
     if not head:
         next(records(text, dialect, file.name), None)  # A broken first row raises here.
@@ -58,7 +59,9 @@ def read_delimited(file: TextFile, options: ReadOptions, headers: HeaderRules) -
     layout = headers.layout(rows, file.name, ceka=is_ceka)
     end = head[layout.first_row - 1].end if layout.first_row else 0
     above = skipped + text[:end]
-    body = _Body(file, len(above), len(re.findall(r"\r*\n|\r", above)) + 1, dialect)
+    body = _Body(
+        file, len(above), len(re.findall(r"\r*\n|\r", above)) + 1, dialect, options.kind == "texts"
+    )
     header = None if layout.header_row is None else head[layout.header_row]
     header_text = text[header.start : header.end] if header else ""
     width = len(rows[layout.first_row]) if layout.first_row < len(rows) else 0
@@ -134,6 +137,8 @@ class _Body:
     start: int
     line: int
     dialect: Dialect
+    is_text: bool
+    """Whether the cells are typed text, whose spaces count."""
 
     def read(self, layout: Layout, width: int, header_text: str) -> RawTable:
         """Read the rows, the first of which has ``width`` cells."""
@@ -156,7 +161,7 @@ class _Body:
         if is_padded and has_quotes and (end := re.search(r"\r\n?$", header_text)):
             frame = frame.with_columns(pl.all().str.replace_all(end[0], "\n"))
         if is_padded and not self.dialect.keeps_padding:
-            frame = stripped(frame)
+            frame = stripped(frame, self.is_text)
         if is_padded or has_quotes:
             frame = empty_as_null(frame)
         else:  # An empty column reads as integers, as it has no value that is not one.

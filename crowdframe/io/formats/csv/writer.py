@@ -6,7 +6,7 @@ from typing import IO
 import polars as pl
 
 from crowdframe._messages import counted, warn
-from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.formats.raw_table import PADDING, for_cells
 from crowdframe.io.messages import option
 
 _FORMULA = r"^[\t\r ]*[=+\-@]."
@@ -19,7 +19,7 @@ def write_delimited(
 ) -> None:
     """Write a header and rows, quoting only where a value would otherwise change."""
     header = pl.Series("header", table.columns, pl.String)
-    columns = [header, *((c.cast(pl.String) if _is_text(c) else c).alias("") for c in table)]
+    columns = [header, *(for_cells(column).alias("") for column in table)]
     flags = [_is_formula(column) for column in columns]
     if escape_formulas:
         columns = [
@@ -36,10 +36,6 @@ def write_delimited(
     names, *cells = (_quoted(c, separator) if c.dtype == pl.String else c for c in columns)
     frame = pl.DataFrame([column.alias(name) for column, name in zip(cells, names, strict=True)])
     frame.write_csv(target, separator=separator, quote_style="never")
-
-
-def _is_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
 def _is_formula(column: pl.Series) -> pl.Series | None:

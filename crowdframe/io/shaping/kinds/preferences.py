@@ -1,0 +1,211 @@
+"""Preferences: pairs and their winners, from comparisons or from rankings."""
+
+import itertools
+import re
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from crowdframe._messages import counted, listing
+from crowdframe.errors import InputError
+from crowdframe.io.files.limits import MAX_RANKED_ITEMS
+from crowdframe.io.formats.raw_table import PADDING, RawTable, as_text, question_columns
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.shaping.kinds.cells import structure_in
+from crowdframe.io.shaping.kinds.numbers import numbers
+from crowdframe.io.shaping.kinds.tags import flags
+
+_NOUN = "(model|item|option|response|answer|system|output|assistant|player|image|text|sentence)?"
+_BETTER = "(is)?(much|slightly)?(better|wins|won|preferred)?"
+_OUTCOMES = {
+    "left": f"^{_NOUN}(left|l|a|1|first|x){_NOUN}{_BETTER}$|^(a>+b|b<+a|leftvote)$",
+    "right": f"^{_NOUN}(right|r|b|2|second|y){_NOUN}{_BETTER}$|^(b>+a|a<+b|rightvote)$",
+    "tie": "^(tied?|tievote|tiebothbad|draw|equal|equallygood|same|aboutthesame|neither|"
+    "nopreference|=|a=b|both(are)?(bad|good)?(vote)?)$",
+}
+
+_Ranking = list[tuple[str, float]]
+
+
+def parse(raw: RawTable, options: ReadOptions) -> RawTable:
+    roles = raw.roles or raw.frame.columns
+    if options.wants_gold:
+        return _scores(raw, roles)
+    if "loser" in roles:
+        raw = _balanced(raw, raw.frame["winner"], raw.frame["loser"], None, ("winner", "loser"))
+    elif "left_wins" in roles:
+        raw = _from_flags(raw)
+    elif "left" in roles:
+        raw = raw.with_columns(_outcomes(raw))
+    elif "rank" in roles:
+        keys = [name for name in ("worker", "example") if name in roles]
+        raw = _from_ranks(raw, [*keys, *options.by, *question_columns(raw.frame)])
+    elif options.is_sheet and _are_ranks(raw.frame["label"], raw.frame["example"].n_unique()):
+        options.notes.append("Read each worker's numbers as ranks, where 1 is the best.")
+        frame = raw.frame.rename({"example": "item", "label": "rank"})
+        raw = _from_ranks(replace(raw, frame=frame), ["worker"])
+    else:
+        raw = _from_lists(raw)
+    left, right = as_text(raw.frame["left"]), as_text(raw.frame["right"])
+    if (is_same := left == right).any():
+        row = is_same.arg_true()[0]
+        options.notes.append(
+            f"{raw.where(row)}, compares {listing([left[row]])} with itself "
+            f"({counted(int(is_same.sum()), 'such row')} in all). Correct or remove it."
+        )
+    return raw.leading("worker", "left", "right", "label")
+
+
+def _scores(raw: RawTable, roles: Any) -> RawTable:
+    """Give gold as scores, which are higher for better items."""
+    if "score" in roles:
+        return raw.with_columns(numbers(raw, "score", "score"))
+    score = (0.0 - numbers(raw, "rank", "rank")).alias("score")
+    return replace(raw, frame=raw.frame.drop("rank")).with_columns(score).leading("item", "score")
+
+
+def _outcomes(raw: RawTable) -> pl.Series:
+    """Spell each outcome as left, right or tie, whether it names a side or the winning item."""
+    left, right, label = (as_text(raw.frame[name]) for name in ("left", "right", "label"))
+    if label.is_in(list(_OUTCOMES)).all():
+        return label
+    distinct = label.drop_nulls().unique()
+    words = (
+        distinct.str.to_lowercase()
+        .str.replace(r"\.0+$", "")
+        .str.replace_all(r"[\s_().\[\]]|\B-\B|\b-\b", "")
+    )
+    meanings = {
+        cell: outcome
+        for outcome, pattern in _OUTCOMES.items()
+        for cell in distinct.filter(words.str.contains(pattern))
+    }
+    by_word = label.replace_strict(meanings, default=None, return_dtype=pl.String)
+    by_name = pl.select(
+        pl.when(label == left).then(pl.lit("left")).when(label == right).then(pl.lit("right"))
+    ).to_series()
+    by_name = by_name.fill_null(by_word.set(by_word.ne_missing("tie"), None))
+    # Items may be called A and B, so the whole column is read in one way.
+    outcomes = max(by_name, by_word, key=pl.Series.count)
+    if (is_bad := label.is_not_null() & outcomes.is_null()).any():
+        row = is_bad.arg_true()[0]
+        raise InputError(
+            f"{raw.where(row)}, has the outcome {listing([label[row]])} for "
+            f"{listing([left[row], right[row]])}. Give 'left', 'right' and 'tie', or the winning "
+            f"items, throughout; if it means no answer, pass "
+            f"{option('null_values', label[row][:40])}."
+        )
+    return outcomes.alias("label")
+
+
+def _from_flags(raw: RawTable) -> RawTable:
+    """Read one column of 0 and 1 per outcome."""
+    names = {"left": "left_wins", "right": "right_wins", "tie": "tie"}
+    ticks = {
+        side: ticked
+        for side, name in names.items()
+        if (ticked := flags(raw.frame[name])) is not None
+    }
+    is_bad = (
+        sum(t.cast(pl.Int8) for t in ticks.values()) != 1 if len(ticks) == 3 else pl.Series([True])
+    )
+    if is_bad.any():  # type: ignore[union-attr]
+        row = is_bad.arg_true()[0]  # type: ignore[union-attr]
+        raise InputError(
+            f"{raw.where(row)}, must have 1 in one winner's column and 0 in the others."
+        )
+    sides = (pl.when(pl.lit(ticked)).then(pl.lit(side)) for side, ticked in ticks.items())
+    return replace(
+        raw, frame=raw.frame.drop(*names.values()).with_columns(label=pl.coalesce(sides))
+    )
+
+
+def _balanced(
+    raw: RawTable,
+    better: pl.Series,
+    worse: pl.Series,
+    is_tie: pl.Series | None,
+    spent: tuple[str, ...],
+) -> RawTable:
+    """Put the winner on each side in turn. Always on the left, it would look like a side bias."""
+    is_left = pl.int_range(len(better), eager=True) % 2 == 0
+    label = is_left.replace_strict({True: "left", False: "right"}, return_dtype=pl.String)
+    if better.dtype != worse.dtype:
+        better, worse = as_text(better), as_text(worse)
+    frame = raw.frame.with_columns(
+        left=better.zip_with(is_left, worse),
+        right=worse.zip_with(is_left, better),
+        label=label if is_tie is None else label.set(is_tie, "tie"),
+    )
+    return replace(raw, frame=frame.drop(*spent))
+
+
+def _are_ranks(label: pl.Series, n_items: int) -> bool:
+    ranks = as_text(label).cast(pl.Float64, strict=False)
+    return not ranks.has_nulls() and bool(ranks.is_between(1, n_items).all())
+
+
+def _from_ranks(raw: RawTable, keys: list[str]) -> RawTable:
+    """Read one row per ranked item. The rows that agree in ``keys`` are one ranking."""
+    raw = raw.with_columns(numbers(raw, "rank", "rank"))
+    raw = raw.keep(raw.frame["rank"].is_not_null())
+    rankings: dict[Any, tuple[int, _Ranking]] = {}
+    columns = as_text(raw.frame["item"]), raw.frame["rank"], *map(raw.frame.get_column, keys)
+    for row, (item, rank, *key) in enumerate(zip(*columns, strict=True)):
+        rankings.setdefault(tuple(key), (row, []))[1].append((item, rank))
+    return _pairs(raw, dict(rankings.values()), ("item", "rank"))
+
+
+def _from_lists(raw: RawTable) -> RawTable:
+    """Read one ranking per cell, the best item first."""
+    rankings = {}
+    for row, cell in enumerate(as_text(raw.frame["label"])):
+        if cell is not None:
+            if (ranking := _ranking(cell)) is None:
+                raise InputError(
+                    f"{raw.where(row)}, has {listing([cell])}, which is not a ranking such as "
+                    f"'a > b = c'. For comparisons, name the two items' columns with "
+                    f"{option('left')} and {option('right')}."
+                )
+            rankings[row] = ranking
+    return _pairs(raw, rankings, ())
+
+
+def _ranking(cell: str) -> _Ranking | None:
+    value: Any = structure_in(cell)
+    if value is None:
+        if ">" in cell or "=" in cell:
+            value = [tier.split("=") for tier in re.split(">+", cell)]
+        elif separator := next((each for each in "\n|;," if each in cell), None):
+            value = cell.split(separator)
+        else:
+            return None
+    try:
+        if isinstance(value, dict):
+            ranking = [(item, float(rank)) for item, rank in value.items()]
+        else:
+            tiers = (tier if isinstance(tier, list) else [tier] for tier in value)
+            ranking = [(item, float(rank)) for rank, tier in enumerate(tiers) for item in tier]
+        return [(name, rank) for item, rank in ranking if (name := item.strip(PADDING))]
+    except (AttributeError, TypeError, ValueError):
+        return None
+
+
+def _pairs(raw: RawTable, rankings: dict[int, _Ranking], spent: tuple[str, ...]) -> RawTable:
+    """Replace the first row of each ranking by a row for each pair in it."""
+    pairs: list[tuple[int, str, str, bool]] = []
+    for row, ranking in rankings.items():
+        if len(ranking) > MAX_RANKED_ITEMS:
+            raise InputError(
+                f"{raw.where(row)}, starts a ranking of {len(ranking):,} items, and the limit is "
+                f"{MAX_RANKED_ITEMS}. If it joins several rankings, tell them apart with "
+                f"{option('by')}."
+            )
+        ordered = itertools.combinations(sorted(ranking, key=lambda entry: entry[1]), 2)
+        pairs += ((row, a, b, rank_a == rank_b) for (a, rank_a), (b, rank_b) in ordered)
+    schema = {"row": pl.UInt32, "better": pl.String, "worse": pl.String, "is_tie": pl.Boolean}
+    rows, better, worse, is_tie = pl.DataFrame(pairs, schema, orient="row")
+    raw = replace(raw.take(rows), untyped=raw.untyped | {"left", "right"})
+    return _balanced(raw, better, worse, is_tie, spent)

@@ -1,0 +1,131 @@
+"""Tags: a list per answer, from a list, from joined checkboxes, or from one row per tick."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.io.formats.raw_table import PADDING, RawTable, as_text, question_columns
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.shaping.kinds.cells import structure_in
+from crowdframe.tables.columns import plain_name
+
+# In order of priority: a tag more often holds a comma than a line break.
+SEPARATORS = (r"\r?\n", r"\|", ";", r",(?![^(),]*(?:,[^(),]*){0,9}\))", r"(?<=\w)#(?=\w)")
+_TICKED, _UNTICKED = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+_FLAG_NAMES = ("value", "present", "applies", "checked", "selected", "ticked")
+
+
+def parse(raw: RawTable, options: ReadOptions) -> RawTable:
+    label = raw.frame["label"]
+    if isinstance(label.dtype, pl.List) and not label.dtype.inner.is_nested():
+        return raw
+    keys = [name for name in ("worker", "example") if name in raw.frame.columns]
+    keys = list(dict.fromkeys([*keys, *options.by, *question_columns(raw.frame)]))
+    raw = _without_unticked(raw)
+    cells = as_text(raw.frame["label"])
+    if cells.str.starts_with("[").any():
+        cells = cells.replace("null", None)
+    distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
+    lists = {cell: _listed(cell, raw, cells) for cell in distinct}
+    plain = [cell for cell, tags in lists.items() if tags is None]
+    answers = pl.DataFrame([raw.frame[name].alias(str(i)) for i, name in enumerate(keys)])
+    n_more_rows = answers.height - answers.n_unique() if answers.height else 0
+    lists |= _split(plain, is_one_per_tick=10 * n_more_rows > answers.height)
+    is_one_per_row = all(len(tags or ()) <= 1 for tags in lists.values()) and bool(plain)
+    found = pl.Series("label", list(lists.values()), pl.List(pl.String))
+    rows = cells.replace_strict(
+        distinct, range(len(distinct)), default=None, return_dtype=pl.UInt32
+    )
+    raw = raw.with_columns(found.gather(rows))
+    if label.dtype.is_integer():
+        raw = replace(raw, untyped=raw.untyped | {"label"})
+    return _merged(raw, keys) if is_one_per_row and n_more_rows else raw
+
+
+def _listed(cell: str, raw: RawTable, cells: pl.Series) -> list[str] | None:
+    """Read a cell that is written as a list; None for any other."""
+    value: Any = structure_in(cell)
+    if value is None:
+        bare = re.fullmatch(r"\[([^][]*,[^][]*)\]|\{([^{}:]*)\}", cell)
+        return bare and _cleaned((bare[1] or bare[2]).split(","))  # type: ignore[return-value]
+    if isinstance(value, dict):
+        is_flags = all(isinstance(flag, bool) or flag in ("0", "1") for flag in value.values())
+        if is_flags:
+            value = [tag for tag, flag in value.items() if flag in (True, "1")]
+        elif len(value) == 1:
+            (value,) = value.values()  # As in {"choices": [...]}.
+    if not isinstance(value, list) or any(isinstance(tag, list | dict) for tag in value):
+        raise InputError(
+            f"{raw.where((cells == cell).arg_true()[0])}, has {listing([cell])}, which is not a "
+            f"list of tags. For marked objects, pass {option('kind', 'spans')} or "
+            f"{option('kind', 'boxes')}."
+        )
+    tags = (str(tag).lower() if isinstance(tag, bool) else tag for tag in value if tag is not None)
+    return list(dict.fromkeys(tags))
+
+
+def _split(cells: Sequence[str], *, is_one_per_tick: bool) -> dict[str, list[str]]:
+    """Split joined checkboxes, at the one separator that the column uses."""
+    separator = next((s for s in SEPARATORS if any(re.search(s, cell) for cell in cells)), None)
+    whole = {cell: _cleaned([cell]) for cell in cells}
+    if separator is None:
+        return whole
+    if separator.startswith(",") and not any(cell[:1].islower() for cell in cells):
+        separator += r"(?! [a-z])"  # Among capitalised options, "Yes, often" is one.
+    split = {cell: _cleaned(re.split(separator, cell)) for cell in cells}
+    parts = {tag for tags in split.values() if len(tags) > 1 for tag in tags}
+    return whole if is_one_per_tick and parts.isdisjoint(cells) else split
+
+
+def _cleaned(tags: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (tag.strip(PADDING) for tag in tags))))
+
+
+def _merged(raw: RawTable, keys: Sequence[str]) -> RawTable:
+    """Join the rows of each answer into one. Its other columns are those of its first row."""
+    key = pl.struct(pl.selectors.by_name(keys))
+    label = pl.col("label")
+    ticks = label.list.first().drop_nulls().unique(maintain_order=True)
+    answers = raw.frame.group_by(key.alias("key"), maintain_order=True).agg(
+        ticks, is_answered=label.is_not_null().any()
+    )
+    merged = answers.select(pl.when("is_answered").then(label)).to_series()
+    return raw.keep(raw.frame.select(key.is_first_distinct()).to_series()).with_columns(merged)
+
+
+def flags(column: pl.Series) -> pl.Series | None:
+    """Read a column of ticks, such as 0 and 1; None if it holds anything else."""
+    if column.dtype.is_nested():
+        return None
+    text = column.cast(pl.String).str.to_lowercase().fill_null("")
+    return text.is_in(_TICKED) if text.is_in([*_TICKED, *_UNTICKED]).all() else None
+
+
+def _without_unticked(raw: RawTable) -> RawTable:
+    """Read a table that has a row for every tag, with a column that says whether it applies."""
+    columns = {plain_name(column.name): column for column in raw.frame}
+    pairs = [("tag", "label"), *(("label", name) for name in _FLAG_NAMES)]
+    for tag, flag in pairs:
+        if {tag, flag} <= columns.keys() and (ticked := flags(columns[flag])) is not None:
+            label = as_text(columns[tag]).set(~ticked, "").alias("label")
+            spent = columns[flag if tag == "label" else tag].name
+            return replace(raw, frame=raw.frame.drop(spent).with_columns(label))
+    return raw
+
+
+def from_columns(raw: RawTable, names: Sequence[str], notes: list[str]) -> RawTable:
+    """Give a table that has one column of ticks per tag, among ``names``, a column of lists."""
+    columns = (raw.frame.get_column(name) for name in names)
+    ticks = {column.name: ticked for column in columns if (ticked := flags(column)) is not None}
+    if len(ticks) < 2:
+        return raw
+    notes.append(f"Read the columns {listing(ticks, 40)} as one tag each.")
+    tags = [pl.when(pl.lit(ticked)).then(pl.lit(name)) for name, ticked in ticks.items()]
+    label = pl.select(label=pl.concat_list(tags).list.drop_nulls()).to_series()
+    return replace(raw, frame=pl.DataFrame([*(c for c in raw.frame if c.name not in ticks), label]))

@@ -1,0 +1,165 @@
+"""Sheets with one row per worker and one column per example."""
+
+import fnmatch
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from crowdframe._messages import counted, listing
+from crowdframe.errors import InputError
+from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.shaping.long import check_filled, column_named
+from crowdframe.io.shaping.wide import sheet_cells
+from crowdframe.tables.columns import LABELS_SYNONYMS, LAST_RESORTS, plain_name, spelled_like
+from crowdframe.tables.ids import as_ids, take
+from crowdframe.tables.wide import stack_cells, unrelated_columns
+
+WORKER_NAMES = (
+    *LABELS_SYNONYMS["worker"], *LAST_RESORTS["worker"], "prolificpid", "prolificid", "responseid",
+    "emailaddress", "email", "youremail", "name", "yourname", "fullname", "subject", "subjectid",
+    "id",
+)  # fmt: skip
+"""The names of a column of workers, the likeliest first."""
+_OTHER_NAMES = {
+    *WORKER_NAMES, "timestamp", "date", "time", "starttime", "completiontime", "lastmodifiedtime",
+    "duration", "age", "gender", "sex", "country", "language", "education", "consent", "group",
+    "condition", "comment", "comments", "feedback", "note", "notes", "total",
+}  # fmt: skip
+
+
+def survey_table(raw: RawTable, options: ReadOptions) -> RawTable:
+    """Turn a sheet with one row per worker into ``worker, example, label``."""
+    name = worker_column(raw, options)
+    if name is None and raw.worker is None:
+        first = raw.frame.to_series()
+        others = pl.DataFrame(raw.frame.get_columns()[1:])
+        is_answer = any(
+            as_text(first).is_in(as_text(c).implode()).mean() == 1 for c in others[:, :20]
+        )
+        if first.name not in (options.examples or ()) and first.is_unique().all() and not is_answer:
+            name = first.name
+    return stack_examples(raw, name, [n for n in raw.frame.columns if n != name], options)
+
+
+def worker_column(raw: RawTable, options: ReadOptions, *, filled: bool = False) -> str | None:
+    """Find the column that the caller chose, or one with a usual name."""
+    if "worker" in options.chosen:
+        return column_named(raw, options.chosen["worker"], "worker")
+    usable = {
+        plain_name(column.name): column.name
+        for column in reversed(raw.frame.get_columns())
+        if column.count() and not (filled and column.has_nulls())
+    }
+    return next((usable[name] for name in WORKER_NAMES if name in usable), None)
+
+
+def stack_examples(
+    raw: RawTable, worker: str | None, others: Sequence[str], options: ReadOptions
+) -> RawTable:
+    """Give a row per answer, in the columns of ``examples=`` or else the fitting ``others``."""
+    names = _named(raw, options.examples) if options.examples else others
+    cells = sheet_cells(raw, names, options)
+    if not options.examples:
+        cells = cells[:, _examples(cells, raw, options)]
+    if not cells.width or worker in cells.columns:
+        raise InputError(
+            f"{raw.name} needs at least one example's column besides that of the workers; it has "
+            f"{listing(raw.frame.columns, 40)}. Choose with {option('examples')}."
+        )
+    answered = is_filled(cells)
+    if not answered.all():
+        options.notes.append(
+            f"Left out {counted(int((~answered).sum()), 'row')} with no answer, such as "
+            f"{raw.place((~answered).arg_true()[0])}."
+        )
+    workers = _workers(raw, worker, options).filter(answered)
+    raw = raw.keep(answered)
+    check_filled(replace(raw, frame=workers.to_frame()), "worker", worker or "")
+    columns = [column.filter(answered) for column in cells]
+    if options.kind == "tags":
+        columns = _with_none_apply(raw, columns, options)
+    rows, positions, labels = stack_cells(columns, raw.name)
+    examples = take(pl.Series("example", cells.columns, pl.String), positions)
+    return RawTable(
+        raw.name,
+        pl.DataFrame([take(workers, rows), examples, labels]),
+        lambda row: f"{raw.place(int(rows[row]))}, column {examples[row]!r}",
+        is_typed=raw.is_typed,
+        untyped=raw.untyped | {"example"} | ({"worker"} if raw.worker else set()),
+    )
+
+
+def _named(raw: RawTable, wanted: Sequence[str]) -> list[str]:
+    """Find the columns of ``examples=``, which may have patterns such as ``clip*``."""
+    names = raw.frame.columns
+    found = (
+        ([] if spelled_like(each, names) else fnmatch.filter(names, each.replace("[", "[[]")))
+        or [column_named(raw, each, "an example")]
+        for each in wanted
+    )
+    return list(dict.fromkeys(name for group in found for name in group))
+
+
+def _workers(raw: RawTable, name: str | None, options: ReadOptions) -> pl.Series:
+    if raw.worker is not None:
+        return pl.repeat(raw.worker, raw.frame.height, eager=True).alias("worker")
+    if name is None:
+        options.notes.append(
+            f"Numbered the workers by row; {option('worker')} names a column of ids."
+        )
+        return pl.int_range(1, raw.frame.height + 1, eager=True).alias("worker")
+    column = raw.frame.get_column(name)
+    return as_ids(as_text(column) if column.dtype.is_temporal() else column, raw.name).alias(
+        "worker"
+    )
+
+
+def _examples(cells: pl.DataFrame, raw: RawTable, options: ReadOptions) -> list[str]:
+    """Leave out the columns that ask about the worker, going by their names and their values."""
+    filled = [column.name for column in cells if column.count()]
+    names = [n for n in filled if plain_name(n) not in _OTHER_NAMES and n not in raw.unnamed]
+    if options.kind == "ratings":
+        names = [
+            n for n in names if as_text(cells[n]).str.contains(r"^\W*\d[\d.,]*\W*$").any()
+        ] or names
+    elif options.kind == "classes" and 2 * len(apart := unrelated_columns(cells, names)) < len(
+        names
+    ):
+        names = [name for name in names if name not in apart]
+    if skipped := [name for name in filled if name not in names]:
+        options.notes.append(
+            f"Skipped {listing(skipped)}: not like the other examples. To choose, use "
+            f"{option('examples')}."
+        )
+    if options.kind == "classes" and cells.height > 3 and (apart := lone_columns(cells[:, names])):
+        options.notes.append(
+            f"No other column has the answers of {listing(apart)}. If not all columns are examples "
+            f"of one question, choose with {option('examples')}."
+        )
+    return names
+
+
+def lone_columns(cells: pl.DataFrame) -> list[str]:
+    """List the columns that have no value in common with another."""
+    values = {column.name: set(as_text(column).drop_nulls().unique()) for column in cells}
+    counts = Counter(value for each in values.values() for value in each)
+    lone = [name for name, each in values.items() if all(counts[value] == 1 for value in each)]
+    return lone if len(values) > 1 else []
+
+
+def _with_none_apply(
+    raw: RawTable, columns: list[pl.Series], options: ReadOptions
+) -> list[pl.Series]:
+    """A form shows every question to everyone, so an empty cell means that nothing was ticked."""
+    empty = [raw.frame.get_column(column.name).is_null() for column in columns]
+    if "" in options.null_values or not (n_empty := sum(int(flags.sum()) for flags in empty)):
+        return columns
+    options.notes.append(
+        f"Read {counted(n_empty, 'empty cell')} as no tag applies. If those examples were not "
+        "shown, pass null_values=\"\" (--null-values '')."
+    )
+    return [column.set(flags, "[]") for column, flags in zip(columns, empty, strict=True)]
