@@ -88,7 +88,8 @@ class Inference:
     def gold_use(self) -> pl.DataFrame | None:
         """How ``auto`` used the gold: ``use, n_gold, reason``. None for other methods.
 
-        ``use`` is "learned" or "pinned". Without gold, the table is empty.
+        ``use`` is "learned" if the gold corrected the result, "pinned" if it only helped to judge
+        the workers, or "kept" if it only set its own examples. Without gold, the table is empty.
         """
         return self._build("gold_use")
 

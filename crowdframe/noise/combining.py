@@ -20,12 +20,17 @@ _FULL_CORRELATION = 1 / 3
 
 
 def combine(
-    crowd: Array, responses: Responses, predictions: Sequence[Array], known: Array
+    crowd: Array,
+    responses: Responses,
+    predictions: Sequence[Array],
+    known: Array,
+    refit: bool = True,
 ) -> Array:
     """Return every example's probabilities.
 
     ``predictions`` are each classifier's out-of-fold probabilities for the rows ``known``, which
     are those with features. The other rows keep their probabilities from ``crowd``.
+    ``refit`` is false where ``crowd`` knows something that a refit of the workers would lose.
     """
     with_both = known[known < len(crowd)]
     n_unanswered = len(known) - len(with_both)
@@ -39,9 +44,10 @@ def combine(
     entropy, sizes = entr(shares).sum(), responses.sizes[with_both]
     explained = np.clip(_information(np.exp(prior.logs()[with_both])) / entropy, 0, 1)
     by_others = _information(crowd[with_both]) / entropy * np.mean(1 - 1 / sizes)
-    independent = _independent_estimate(
-        prior, evidence, responses, explained / (explained + by_others + SMOOTHING)
-    )
+    independent = prior.posterior(evidence)
+    if refit:
+        feature_share = explained / (explained + by_others + SMOOTHING)
+        independent = _independent_estimate(prior, evidence, responses, feature_share)
 
     plain = _tempered(predictions[0], crowd[with_both])
     correlated = plain * np.vstack(

@@ -6,7 +6,7 @@ import polars as pl
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, Table
 from crowdframe.analysis.coverage import infer_every_example
-from crowdframe.inference import MethodLike, takes
+from crowdframe.inference import Inference, MethodLike, takes
 from crowdframe.learn.decoding import best_classes, consensus_of
 from crowdframe.learn.features import feature_rows, has_features, training_features
 from crowdframe.learn.fitting import Estimator, Learner
@@ -16,9 +16,11 @@ from crowdframe.noise.filters import FOLDS
 from crowdframe.noise.trainer import Trainer, checked_classifiers
 from crowdframe.noise.worker_model import Responses
 from crowdframe.tables.datasets.combining import stacked_ids
-from crowdframe.tables.encoding import Crowd, class_codes, encode
+from crowdframe.tables.encoding import Crowd, class_codes, encode, gold_codes, known_gold
 from crowdframe.tables.ids import dense_codes, positions, take
 from crowdframe.tables.schemas import take_rows
+
+_MAX_SPECIAL = 0.1
 
 
 @checks_options
@@ -27,6 +29,7 @@ def refine(
     labels: Table,
     *,
     method: MethodLike = "auto",
+    gold: Table | None = None,
     classifier: Estimator = None,
     folds: int = FOLDS,
     seed: int = 0,
@@ -50,6 +53,9 @@ def refine(
         The inference method: a name in ``cf.METHODS``, or a function from a labels table to a
         consensus, a probabilities table or an ``Inference``.
         A function must label every answered example, and use only the workers' classes.
+    gold : Table, optional
+        Known labels, with the columns ``example`` and ``label``. They are passed to ``method``, so
+        ``auto`` learns from them, and their examples keep their label.
     classifier : scikit-learn classifier, optional
         It is cloned. By default the three classifiers of ``majority_filter`` are combined.
     folds : int, default 10
@@ -78,10 +84,12 @@ def refine(
     check_number("folds", folds, 2, whole=True)
     models = checked_classifiers(None if classifier is None else [classifier])
     known, columns = training_features(features)
-    crowd = encode(labels)
+    crowd = encode(labels, gold)
     answered = crowd.example_ids.coded
     rows = feature_rows(answered, "labels", known, columns, "They keep the crowd's labels.")
-    inferred = _crowd_probabilities(crowd, method, seed, progress)
+    options = {"progress": progress} if takes(method, "progress") else {}
+    fit = infer_every_example(crowd, method, seed=seed, **options)
+    inferred, refit = _as_matrix(crowd, fit.probabilities), _may_refit(fit)
 
     unanswered = np.flatnonzero(has_features(columns) & (positions(known, answered) < 0))
     with_both = np.flatnonzero(rows >= 0)
@@ -98,20 +106,30 @@ def refine(
                 Trainer(learner, codes, runner).out_of_fold(model, folds) for model in models
             ]
             scored = np.append(with_both, len(answered) + np.arange(len(unanswered)))
-            found = runner.one(lambda: combine(inferred, Responses.of(crowd), predictions, scored))
+            found = runner.one(
+                lambda: combine(inferred, Responses.of(crowd), predictions, scored, refit)
+            )
 
     examples = dense_codes(stacked_ids([crowd.example_ids.all, known]))[1]
     probabilities = np.zeros((len(examples), crowd.n_classes))
     probabilities[positions(answered, examples)] = found[: len(answered)]
     probabilities[positions(take(known, unanswered), examples)] = found[len(answered) :]
+    true = gold_codes(None if gold is None else known_gold(gold), examples, crowd.classes)
+    probabilities[true >= 0] = true[true >= 0, None] == np.arange(crowd.n_classes)
     return consensus_of(probabilities, examples, crowd.classes, seed)
 
 
-def _crowd_probabilities(
-    crowd: Crowd, method: MethodLike, seed: int, progress: bool | None
-) -> Array:
-    options = {"progress": progress} if takes(method, "progress") else {}
-    table = infer_every_example(crowd, method, seed=seed, **options).probabilities
+def _may_refit(fit: Inference) -> bool:
+    """Whether confusion matrices describe the workers: no learned bias, few copies or rules."""
+    if fit.gold_use is not None and "learned" in fit.gold_use["use"]:
+        return False
+    if "role" not in fit.workers:
+        return True
+    special = fit.workers.filter(pl.col("role").is_in(["copy", "rule"]))
+    return special["n_labels"].sum() <= _MAX_SPECIAL * fit.workers["n_labels"].sum()
+
+
+def _as_matrix(crowd: Crowd, table: pl.DataFrame) -> Array:
     matrix = np.zeros((crowd.n_examples + 1, crowd.n_classes))
     rows = positions(table["example"], crowd.example_ids.coded)
     matrix[rows, class_codes(table["label"], crowd.classes)] = table["probability"].to_numpy()

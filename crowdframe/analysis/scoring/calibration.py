@@ -6,7 +6,7 @@ import polars as pl
 from crowdframe._checks import checks_options
 from crowdframe._messages import warn
 from crowdframe._typing import Table
-from crowdframe.analysis.scoring.platt import fit_curve
+from crowdframe.analysis.scoring.platt import class_shifts, fit_curve
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference
 from crowdframe.inference.engine.group_tables import split_gold
@@ -22,7 +22,9 @@ _FEW = 20
 def calibrate(inference: Inference, gold: Table) -> pl.DataFrame:
     """Correct the confidences of a consensus by how often it is right on gold examples.
 
-    The labels, and the order of the confidences, do not change.
+    The labels do not change, and neither does the order of the confidences within a class. To let
+    the gold change labels too, pass it to ``infer``. If ``auto`` has already learned from this
+    gold, its confidences are returned as they are.
 
     Parameters
     ----------
@@ -55,7 +57,10 @@ def calibrate(inference: Inference, gold: Table) -> pl.DataFrame:
         )
     if not inference._local:
         raise InputError("calibrate needs an inference that was made on this machine.")
-    tables = inference.consensus, inference._held_out, inference.classes
+    uses = inference.gold_use
+    if uses is None:
+        uses = inference.consensus.clear().with_columns(use=pl.lit(""))
+    tables = inference.consensus, inference._held_out, inference.classes, uses
     if inference.consensus.is_empty():
         return inference.consensus
     if not inference._by:
@@ -79,7 +84,11 @@ def calibrate(inference: Inference, gold: Table) -> pl.DataFrame:
 
 
 def _calibrated(
-    consensus: pl.DataFrame, held_out: pl.DataFrame, classes: pl.DataFrame, gold: Table
+    consensus: pl.DataFrame,
+    held_out: pl.DataFrame,
+    classes: pl.DataFrame,
+    uses: pl.DataFrame,
+    gold: Table,
 ) -> tuple[pl.DataFrame, int]:
     """Correct one group's consensus; also say how many examples could be scored."""
     ids, names, known = consensus["example"], classes["label"], known_gold(gold)
@@ -101,6 +110,11 @@ def _calibrated(
         return consensus, 0
     if truth[scored].max() < 0:
         raise InputError("gold and the responses share no class. Spell the classes alike in both.")
-    curve = fit_curve(confidence[scored], (chosen == truth)[scored], confidence[scored | inferred])
-    corrected[inferred] = curve(corrected[inferred])
+    if "learned" in uses["use"] and not (scored & inferred).any():
+        return consensus, int(scored.sum())
+    right = (chosen == truth)[scored]
+    curve = fit_curve(confidence[scored], right, confidence[scored | inferred])
+    factors = np.exp(class_shifts(curve(confidence[scored]), right, chosen[scored], len(names)))
+    level, factors = curve(corrected[inferred]), factors[chosen[inferred]]
+    corrected[inferred] = level * factors / (1 + level * (factors - 1))
     return consensus.with_columns(float_columns(confidence=corrected)), int(scored.sum())

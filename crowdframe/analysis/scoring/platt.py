@@ -15,6 +15,7 @@ _USUAL_OVERCONFIDENCE, _OVERCONFIDENCE_SPREAD = 0.07, 0.08
 _LOG_SLOPE_SPREAD = 0.6
 # Log odds with a larger mean or standard deviation than this are usually overconfident.
 _PLAUSIBLE_MEAN, _PLAUSIBLE_SPREAD = 2.5, 1.5
+_SIGNIFICANCE, _SHIFT_SPREAD = 0.002, 1.5
 _KNOTS = np.linspace(-4, 9, 326)
 _KNOT_CONFIDENCES = 1 / (1 + np.exp(-3 * np.sinh(_KNOTS / 3)))
 
@@ -64,3 +65,30 @@ def fit_curve(confidence: Array, right: Array, population: Array) -> Callable[[A
 def _counts(confidence: Array) -> Array:
     nearest = np.searchsorted((_KNOTS[1:] + _KNOTS[:-1]) / 2, _compressed_log_odds(confidence))
     return np.bincount(nearest, minlength=len(_KNOTS))
+
+
+def class_shifts(confidence: Array, right: Array, classes: Array, n_classes: int) -> Array:
+    """The log odds to add for each label, where its accuracy clearly differs from the curve's.
+
+    A crowd with a shared bias is right about one class and wrong about another at any confidence.
+    Without clear evidence of that, all shifts are 0.
+    """
+    from scipy.special import chdtrc, expit, logit
+
+    def score(shifts: Array) -> tuple[Array, Array]:
+        expected = expit(logit(confidence) + shifts[classes])
+        terms = right - expected, expected * (1 - expected)
+        slope, curvature = (np.bincount(classes, term, n_classes) for term in terms)
+        return slope, curvature
+
+    shifts = np.zeros(n_classes)
+    slope, curvature = score(shifts)
+    statistic = (slope**2 / (curvature + 0.5)).sum() - slope.sum() ** 2 / (curvature + 0.5).sum()
+    if not chdtrc(np.count_nonzero(curvature) - 1, statistic) < _SIGNIFICANCE:
+        return shifts
+    for _ in range(30):
+        slope, curvature = score(shifts)
+        shifts += np.clip(
+            (slope - shifts / _SHIFT_SPREAD**2) / (curvature + _SHIFT_SPREAD**-2), -1, 1
+        )
+    return shifts

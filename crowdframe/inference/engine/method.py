@@ -30,7 +30,7 @@ class Method:
     two_class: bool = False
     on_cluster: bool = True
     may_collapse: bool = True
-    """Whether overruling most unanimous examples of a class is a sign of failure."""
+    """Whether overruling many unanimous examples of a class is a sign of failure."""
 
     @property
     def name(self) -> str:

@@ -16,6 +16,7 @@ from crowdframe.tables.posterior import SparsePosterior
 _SIGNIFICANCE = 0.005
 _NEGLIGIBLE = 0.1
 """In standard deviations. With much gold, even a harmless difference would be significant."""
+ONE_CLASS = "all of it has the same class"
 CORRECTIONS = "the crowd is wrong on most of it, as on examples that were picked to be corrected"
 
 
@@ -66,7 +67,7 @@ def nonrandom_reason(summary: GoldSummary) -> str | None:
     scores = np.where(gaps**2 > _NEGLIGIBLE**2 * variances, gaps**2 / noise, 0)
 
     if counts.max() == n and means[counts.argmax()] ** n < 0.5:
-        return "all of it has the same class"
+        return ONE_CLASS
     if chdtrc(1, scores[-1]) < _SIGNIFICANCE:
         return f"the crowd is {'more' if gaps[-1] > 0 else 'less'} sure of it than of the rest"
     if chdtrc(n_classes - 1, scores[:-1].sum() * (1 - 1 / n_classes)) < _SIGNIFICANCE:
@@ -75,7 +76,7 @@ def nonrandom_reason(summary: GoldSummary) -> str | None:
     is_even = np.ptp(counts[used]) <= 1 and counts[used].min() >= 3
     if is_even and np.abs(means[:-1][used] * used.sum() - 1).max() > 0.2:
         return "it has equally many examples of each class, unlike the rest"
-    chance = 1 / n_classes
-    if summary.n_right <= max(n * chance - 2 * np.sqrt(n * chance * (1 - chance)), n / 20):
-        return CORRECTIONS
-    return None
+    # A biased crowd can be at chance on random gold, but hardly at half of that.
+    by_chance = n / n_classes
+    is_below = summary.n_right <= min(by_chance / 2, by_chance - 2 * np.sqrt(by_chance / 2))
+    return CORRECTIONS if is_below or (summary.n_right == 0 and n >= 10) else None

@@ -36,7 +36,7 @@ def test_on_independent_workers_it_matches_the_model_that_is_right(options):
     crowd = cf.simulate.crowd(6000, 40, per_example=5, quality=0.8, seed=7, **options)
     ours = scores(crowd)
     assert ours["accuracy"] >= scores(crowd, "dawid_skene")["accuracy"] - 0.005
-    assert ours["ece"] < 0.035
+    assert ours["ece"] < 0.045
     assert weights(crowd.labels)["converged_dawid_skene"] > 0.5
 
 

@@ -170,3 +170,10 @@ def test_smoothing_does_not_drown_many_classes(n_classes):
     crowd = cf.simulate.crowd(1000, 30, n_classes, per_example=4, quality=0.7, spread=0.2)
     scores = cf.compare(crowd.labels, crowd.gold, ["dawid_skene", "majority_vote"])["accuracy"]
     assert scores[0] > scores[1] - 0.05
+
+
+@pytest.mark.parametrize("method", cf.METHODS)
+def test_every_method_flags_a_tie_that_nothing_can_break(case, method):
+    found = cf.aggregate(case("tie"), method)
+    assert found["tied"].to_list() == [True, False, False]
+    assert found["confidence"][0] == pytest.approx(0.5)

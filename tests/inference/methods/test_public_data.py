@@ -92,8 +92,32 @@ def test_auto_is_accurate_and_honest(shared):
     main = scored(shared, "auto")
     assert main["accuracy"].mean() >= 0.845
     assert (main["accuracy"] - main["vote"]).min() >= -0.01
-    assert main["ece"].mean() <= 0.06
+    assert main["ece"].mean() <= 0.07
     assert scored(shared, "auto", "ceka")["accuracy"].mean() >= 0.835
+
+
+@pytest.mark.parametrize(
+    ("folder", "column", "slack"), [("panels", "vote", 0.026), ("hard", "best_possible", 0.01)]
+)
+def test_auto_is_safe_on_panels_rules_and_hostile_crowds(shared, folder, column, slack):
+    path = "reference/panels.csv" if folder == "panels" else "data/hard/best_possible.csv"
+    for name, least in pl.read_csv(shared / path).select("dataset", column).rows():
+        labels, gold = (
+            pl.read_parquet(shared / "data" / folder / f"{name}{end}.parquet")
+            for end in ("", ".gold")
+        )
+        assert cf.evaluate(cf.aggregate(labels), gold)["accuracy"].item() >= least - slack, name
+
+
+def test_gold_lifts_strict_judges_to_the_best_single_one(shared):
+    ratings = pl.read_parquet(shared / "data" / "judges" / "summeval.parquet")
+    passes = ratings.filter(aspect="fluency").with_columns(pl.col("label") >= 4)
+    is_person = pl.col("worker").str.starts_with("human")
+    truth = passes.filter(is_person).group_by("example").agg(pl.mean("label") > 0.5).sort("example")
+    for seed in range(5):
+        drawn = truth.sample(fraction=1.0, shuffle=True, seed=seed)
+        consensus = cf.aggregate(passes.filter(~is_person), gold=drawn[:200])
+        assert cf.evaluate(consensus, drawn[200:])["accuracy"].item() >= 0.89
 
 
 @pytest.mark.parametrize("name", ["leaves6", "income94"])

@@ -133,9 +133,19 @@ def _like(posterior: Posterior, values: Array) -> Posterior:
     return values.reshape(posterior.shape)
 
 
+def with_gold(block: Block, posterior: Posterior) -> Posterior:
+    """A copy in which the gold examples are certain."""
+    if isinstance(posterior, SparsePosterior):
+        pinned = posterior.with_gold(block.gold)
+        return pinned._replace(offsets=pinned.offsets.astype(np.int64))
+    is_gold = block.gold[:, None] == np.arange(block.n_classes)
+    return np.where(block.gold[:, None] >= 0, is_gold, posterior)
+
+
 def _correct(block: Block, posterior: Posterior, weights: Weights) -> Posterior:
-    corrected = _like(posterior, _predict(block.responses, entries(posterior), weights))
-    return corrected.with_gold(block.gold) if isinstance(corrected, SparsePosterior) else corrected
+    return with_gold(
+        block, _like(posterior, _predict(block.responses, entries(posterior), weights))
+    )
 
 
 def _correct_by_fold(

@@ -14,10 +14,11 @@ from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import Posterior
 from crowdframe.inference.methods.auto.blend import Blend, fit_blend
 from crowdframe.inference.methods.auto.copies import find_copies, merged
-from crowdframe.inference.methods.auto.gold_model import GoldModel
+from crowdframe.inference.methods.auto.gold_model import GoldModel, with_gold
 from crowdframe.inference.methods.auto.roles import Roles, find_roles
 from crowdframe.inference.parts.gold_sample import (
     CORRECTIONS,
+    ONE_CLASS,
     GoldSummary,
     nonrandom_reason,
     summarize_gold,
@@ -111,6 +112,9 @@ def _fit(run: Run, loop: Loop) -> Estimates:
             use = "learned", n_gold, "it looks like a random sample"
             return replace(_estimates(learned, workers, use), held_out=model.held_out)
         reason = found
+    if reason in (ONE_CLASS, CORRECTIONS):  # Such gold would mislead about the workers too.
+        kept = replace(blind, posterior=base.map(with_gold))
+        return replace(_estimates(kept, workers, ("kept", n_gold, reason)), held_out=lambda: base)
     pinned = _estimates(fit_blend(run, roles, loop), workers, ("pinned", n_gold, reason))
     return replace(pinned, held_out=lambda: base)
 
