@@ -83,8 +83,7 @@ def load_arff(source: Source, options: ReadOptions) -> Arff:
         try:
             attributes = parser.attributes()
             position = _class_position(attributes, options.chosen.get("label"), file.name)
-            cells = zip(parser.cells(attributes), attributes, strict=True)
-            columns = [parser.typed(column, each).alias(each.name) for column, each in cells]
+            columns = parser.columns(attributes)
             ids = as_file_ids(parser.ids(len(columns[0])))
             if len(twice := ids.filter(ids.is_duplicated())):
                 raise ArffSyntaxError(f"@ID-MAP lists {twice[0]!r} twice; ids must differ")

@@ -45,6 +45,8 @@ class ReadOptions:
     fold_case: bool = False
     notes: list[str] = field(default_factory=list)
     """Sentences for the call's one warning."""
+    questions: set[str] = field(default_factory=set)
+    """The questions found so far, as each file of a source may hold only some."""
 
     @property
     def wants_gold(self) -> bool:

@@ -18,7 +18,7 @@ from crowdframe.io.formats.json_table import json_table
 from crowdframe.io.formats.parquet import is_parquet, read_parquet
 from crowdframe.io.formats.raw_table import RawTable, with_nulls
 from crowdframe.io.layouts import usual_roles
-from crowdframe.io.messages import as_input_error, option
+from crowdframe.io.messages import as_input_error, choose, option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms import (
     Export,
@@ -60,6 +60,8 @@ def load(source: Source, options: ReadOptions) -> pl.DataFrame:
                 f"{name} mixes an export of {export.platform} with {raw_tables[0].name}, which is "
                 "not one. Read them apart."
             )
+        if options.questions:
+            choose("question", options.question, sorted(options.questions), name)
         if export.platform:
             return finished([export.raw_table()], options, has_duplicates=False)
         if (

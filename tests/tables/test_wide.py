@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -58,3 +59,21 @@ def test_bad_sheets(sheet, options, message):
 def test_a_duplicate_does_not_fit_a_cell():
     with pytest.raises(cf.InputError, match=r"'ann' answers the example 7.*drop_repeats"):
         cf.to_wide(pl.DataFrame({"worker": "ann", "example": 7, "label": ["a", "b"]}))
+
+
+def test_true_and_one_are_the_same_answer():
+    sheet = pl.DataFrame({"id": [1, 2], "a": [True, False], "b": [1, 0], "c": ["TRUE", "0"]})
+    assert cf.from_wide(sheet.drop("c"))["label"].to_list() == [1, 1, 0, 0]
+    assert cf.from_wide(sheet)["label"].to_list() == [True] * 3 + [False] * 3
+
+
+@pytest.mark.parametrize("dtype", [int, float, object])
+def test_a_matrix_is_numbered_and_may_have_null_values(dtype):
+    matrix = np.array([[0, -1], [-1, 1]], dtype)
+    assert cf.from_wide(matrix, null_values=-1).rows() == [(0, 0, 0), (1, 1, 1)]
+
+
+def test_ratings_and_tags_keep_their_values():
+    assert cf.from_wide(np.array([[0.5, np.nan, 2]]))["label"].to_list() == [0.5, 2]
+    sheet = pl.DataFrame({"id": [1], "a": [["x", "y"]], "b": [[]]})
+    assert cf.from_wide(sheet)["label"].to_list() == [["x", "y"], []]

@@ -28,6 +28,10 @@ _Value = TypeVar("_Value", covariant=True)
 _Result = TypeVar("_Result")
 
 _ALWAYS_FITS = 2**27
+# With many classes, a small table can ask for arrays that its responses cannot begin to fill.
+_MANY_CLASSES = 500
+_MAX_FLOATS_PER_RESPONSE = 2000
+_WORKER_FLOATS_ALLOWED, _EXAMPLE_FLOATS_ALLOWED = 2**22, 2**26
 
 
 @dataclass(frozen=True)
@@ -141,7 +145,7 @@ class Run(ABC):
         return needed <= _ALWAYS_FITS or needed <= self.memory_limit()
 
     def require_room(self, name: str, floats_per_example: float, floats_per_worker: float) -> None:
-        """Refuse a method that would run out of memory, before it allocates."""
+        """Refuse a method that is too large for the memory or the data, before it allocates."""
         if not self.has_room(floats_per_example, floats_per_worker):
             needed = self.memory_needed(floats_per_example, floats_per_worker)
             raise InputError(
@@ -149,6 +153,18 @@ class Run(ABC):
                 f"{self.n_examples:,} examples and {self.n_classes:,} classes, and there are "
                 f"{self.memory_limit() / 1e9:,.1f} GB. Use 'auto' or 'majority_vote', which fit."
             )
+        in_proportion = _MAX_FLOATS_PER_RESPONSE * self.n_responses
+        for n_floats, allowed in (
+            (self.n_workers * floats_per_worker, _WORKER_FLOATS_ALLOWED),
+            (self.n_examples * floats_per_example, _EXAMPLE_FLOATS_ALLOWED),
+        ):
+            if self.n_classes > _MANY_CLASSES and n_floats > max(allowed, in_proportion):
+                raise InputError(
+                    f"{name} would estimate {n_floats:,.0f} numbers for {self.n_classes:,} classes "
+                    f"from {self.n_responses:,} responses. Above {_MANY_CLASSES} classes, the "
+                    f"limit is {_MAX_FLOATS_PER_RESPONSE:,} per response. Use 'auto' or "
+                    "'majority_vote' or, if the labels are not classes, cf.ratings or cf.texts."
+                )
 
 
 @dataclass(frozen=True)

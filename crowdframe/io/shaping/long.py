@@ -1,7 +1,7 @@
 """Tables with one row per response or gold label: which column is which."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -10,11 +10,12 @@ from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import RawTable, as_text, empty_as_null, is_filled, with_nulls
 from crowdframe.io.layouts import ID_ROLES, layout_of
-from crowdframe.io.messages import choose, option
+from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.shaping.kinds import tags
 from crowdframe.tables.columns import (
     GOLD_NAMES,
+    LABELS_SYNONYMS,
     LAST_RESORTS,
     Synonyms,
     candidates,
@@ -44,6 +45,7 @@ def long_table(raw: RawTable, options: ReadOptions) -> RawTable:
     whole, (raw, question_column) = raw, _one_question(raw, options)
     taken = {*by, question_column}
     names = [name for name in raw.frame.columns if name not in taken]
+    names = without_rivals(names, [n for n in names if n not in raw.untyped], options.chosen)
     if options.kind == "tags" and "label" not in options.chosen:
         raw, names = _with_tag_columns(raw, names, options)
     found = _find_roles(raw, names, options)
@@ -72,6 +74,15 @@ def long_table(raw: RawTable, options: ReadOptions) -> RawTable:
         roles=roles,
     )
     return _with_ids(raw, found, options)
+
+
+def without_rivals(
+    names: Sequence[str], stored: Sequence[str], chosen: Mapping[str, str | None]
+) -> list[str]:
+    """Drop a partition such as ``task=pets`` if a ``stored`` column can play that role."""
+    roles = [role for role in LABELS_SYNONYMS if candidates(stored, role, LABELS_SYNONYMS)]
+    rivals = {name for role in roles for name in names if plain_name(name) in LABELS_SYNONYMS[role]}
+    return [n for n in names if n in stored or n in chosen.values() or n not in rivals]
 
 
 def _is_flattened(raw: RawTable, name: str) -> bool:
@@ -105,8 +116,10 @@ def _one_question(raw: RawTable, options: ReadOptions) -> tuple[RawTable, str | 
             f"{listing(names, 40)}. If each question has its column, pass {option('label')}."
         )
     questions = raw.frame.get_column(fitting[0]).cast(pl.String)
-    present = questions.drop_nulls().unique().sort().to_list()
-    wanted = choose("question", options.question, present, raw.name)
+    present = questions.drop_nulls().unique().to_list()
+    options.questions.update(present)
+    alike = [each for each in present if each.casefold() == options.question.casefold()]
+    wanted = alike[0] if len(alike) == 1 else options.question
     return raw.keep(questions.eq_missing(wanted)), fitting[0]
 
 
@@ -118,7 +131,8 @@ def _find_roles(raw: RawTable, names: Sequence[str], options: ReadOptions) -> di
         raise InputError(f"{option(unused[0])} does not apply to the {options.kind} in {raw.name}.")
     fitting = {role: candidates(free, role, roles) for role in roles if role not in chosen}
     missing = [role for role, columns in fitting.items() if not columns]
-    spare = [n for n in free if n not in raw.unnamed and not any(n in c for c in fitting.values())]
+    used = {*raw.unnamed, *raw.untyped, *(name for each in fitting.values() for name in each)}
+    spare = [name for name in free if name not in used]
     if len(missing) == 1:
         vague = [name for name in spare if plain_name(name) in LAST_RESORTS.get(missing[0], ())]
         is_gold_id = options.wants_gold and list(map(plain_name, vague)) == ["id"]
@@ -168,8 +182,8 @@ def _advice(raw: RawTable, missing: Sequence[str], roles: Synonyms, options: Rea
                 f"Otherwise name the column with {option('worker')}."
             )
         advice += (
-            f" If each worker has their own file, pass {option('worker_from', 'file')}; it also "
-            "takes folder and sheet."
+            f" If each worker has their own file, pass {option('worker_from', 'file')}; for a "
+            f"folder each, {option('worker_from', 'folder')}."
         )
     elif missing == ["example", "label"] and not options.wants_gold and _rater_columns(raw.frame):
         advice += f" If each column is an example, pass {option('format', 'survey')}."

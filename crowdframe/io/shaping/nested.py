@@ -75,7 +75,7 @@ def _missing(names: list[str], options: ReadOptions) -> list[str]:
 
 def _from_keyed_lists(top: dict[str, Any], options: ReadOptions) -> list[tuple[str, Any]]:
     """In ``{"ann": [{"example": ..., "label": ...}]}``, the key is the id that records lack."""
-    first = next((records[0] for records in top.values() if records), {})
+    first: dict[str, Any] = next((records[0] for records in top.values() if records), {})
     missing = _missing(list(first), options)
     if missing not in (["worker"], ["example"]):
         return []

@@ -120,7 +120,7 @@ def _workers(raw: RawTable, name: str | None, options: ReadOptions) -> pl.Series
 
 def _examples(cells: pl.DataFrame, raw: RawTable, options: ReadOptions) -> list[str]:
     """Leave out the columns that ask about the worker, going by their names and their values."""
-    filled = [column.name for column in cells if column.count()]
+    filled = [column.name for column in cells if column.count() or options.kind == "tags"]
     names = [n for n in filled if plain_name(n) not in _OTHER_NAMES and n not in raw.unnamed]
     if options.kind == "ratings":
         names = [

@@ -1,5 +1,6 @@
 import os
 
+import polars as pl
 import pytest
 
 from crowdframe.inference.engine import memory
@@ -31,3 +32,11 @@ def test_a_method_is_refused_under_the_processs_own_limit():
             print(error)
     """
     assert "there are 3.0 GB" in run_python(code)
+
+
+@pytest.mark.parametrize("method", ["dawid_skene", "mace", "ibcc", "ebcc"])
+def test_thousands_of_classes_with_few_responses_each_are_refused(method):
+    rows = pl.int_range(2000, eager=True)
+    labels = pl.DataFrame({"worker": rows % 2, "example": rows // 2, "label": rows})
+    with pytest.raises(cf.InputError, match=r"2,000 classes from 2,000 responses.*limit"):
+        cf.aggregate(labels, method)

@@ -124,3 +124,21 @@ def test_another_library_reads_what_is_written(tmp_path):
 def test_plain_arff_does_not_lose_ids(tmp_path):
     with pytest.raises(cf.InputError, match=r"\.arffx"):
         cf.write_arff(pl.DataFrame({"example": [5], "x": 1}), None, tmp_path / "a.arff")
+
+
+def sparse(n_attributes, rows):
+    attributes = "".join(f"@attribute a{n} real\n" for n in range(n_attributes))
+    return f"@relation r\n{attributes}@attribute y {{p,q}}\n@data\n{rows}"
+
+
+def test_sparse_and_dense_rows_may_alternate(saved):
+    features, gold = cf.read_arff(saved(sparse(2, "{1 5,2 q}\n1,2,q\n{}\n{0 ?}\n"), "a.arff"))
+    assert features.drop("example").rows() == [(0, 5), (1, 2), (0, 0), (None, 0)]
+    assert gold["label"].to_list() == ["q", "q", "p", "p"]
+    with pytest.raises(cf.InputError, match="line 8: the attribute 'a1' holds 'x'"):
+        cf.read_arff(saved(sparse(2, "1,2,q\n{}\n{1 x}\n"), "a.arff"))
+
+
+def test_sparse_rows_have_a_limit(saved):
+    with pytest.raises(cf.InputError, match="more than 25,000,000 cells"):
+        cf.read_arff(saved(sparse(2000, "{}\n" * 13_000), "a.arff"))

@@ -91,3 +91,14 @@ def test_the_extra_is_named_when_it_is_missing(book, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastexcel", None)
     with pytest.raises(cf.InputError, match="extra 'excel'"):
         cf.read_labels(book(a=[HEADER]))
+
+
+def test_a_stray_far_cell_is_refused_unless_another_sheet_has_the_labels(book):
+    path = book(labels=[HEADER, ["a", 1, "cat"]], notes=[["x"]])
+    workbook = openpyxl.load_workbook(path)
+    workbook["notes"]["AO1048576"] = "x"
+    workbook.save(path)
+    with pytest.warns(cf.CrowdWarning, match=r"'notes' reaches to AO1048576.*skipped"):
+        assert cf.read_labels(path).rows() == [("a", 1, "cat")]
+    with pytest.raises(cf.InputError, match=r"AO1048576.*limit is 5,000,000 cells"):
+        cf.read_labels(path, sheet="notes")

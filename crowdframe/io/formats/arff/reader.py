@@ -3,13 +3,17 @@
 import csv
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from crowdframe._messages import counted, listing
+from crowdframe._typing import Array
+from crowdframe.io.files.limits import MAX_SPARSE_CELLS_PER_BYTE, MIN_SPARSE_CELLS_LIMIT
 from crowdframe.io.formats.arff import dates
-from crowdframe.io.formats.arff.syntax import ArffSyntaxError, Attribute, Syntax
+from crowdframe.io.formats.arff.syntax import ArffSyntaxError, Attribute, SparseRow, Syntax
 from crowdframe.io.formats.raw_table import PADDING
 
 _KEYWORD = re.compile(r"@([A-Za-z_-]*)(.*)")
@@ -26,6 +30,10 @@ class ArffParser:
         self._lines = self._filled(re.split(r"\r\n|\n|\r", text))
         self._row_lines: list[int] = []
         self._has_ids = False
+        self._max_cells = max(MIN_SPARSE_CELLS_LIMIT, MAX_SPARSE_CELLS_PER_BYTE * len(text))
+        self._dense_rows: list[int] = []
+        self._sparse: defaultdict[int, dict[int, str | None]] = defaultdict(dict)
+        """For each attribute, the values that sparse rows give it, by row."""
 
     def _filled(self, lines: Sequence[str]) -> Iterator[str]:
         for number, line in enumerate(lines, 1):
@@ -64,7 +72,25 @@ class ArffParser:
                     break
         return " ".join(pieces)
 
-    def cells(self, attributes: Sequence[Attribute]) -> pl.DataFrame:
+    def columns(self, attributes: Sequence[Attribute]) -> list[pl.Series]:
+        """Read the rows, and give each column its declared type."""
+        dense = self._dense_cells(attributes)
+        n_rows, dense_rows = len(self._row_lines), np.array(self._dense_rows, np.int64)
+        columns = []
+        for position, (cells, attribute) in enumerate(zip(dense, attributes, strict=True)):
+            if dense.height == n_rows:
+                column = self._typed(cells, attribute, dense_rows)
+            else:  # Type only the values that are written, and then spread them out.
+                given = self._sparse[position]
+                rows = np.concatenate([dense_rows, np.fromiter(given, np.int64)])
+                values = pl.Series("", [*given.values(), attribute.omitted], pl.String)
+                sources = np.full(n_rows, len(rows), np.uint32)
+                sources[rows] = np.arange(len(rows))
+                column = self._typed(cells.append(values), attribute, rows).gather(sources)
+            columns.append(column.alias(attribute.name))
+        return columns
+
+    def _dense_cells(self, attributes: Sequence[Attribute]) -> pl.DataFrame:
         """Split the rows. liac-arff is told that all is text, as it would round integers."""
         import arff
 
@@ -93,14 +119,28 @@ class ArffParser:
                 break
             row, has_weight = (None, False) if line == "```" else self._syntax.row(line, attributes)
             n_weights += has_weight
+            if isinstance(row, str):
+                self._dense_rows.append(len(self._row_lines))
+                yield row
+            elif row is not None:
+                self._add_sparse(row, len(attributes))
             if row is not None:
                 self._row_lines.append(self.line)
-                yield row
         if n_weights:
             self.notes.append(f"Ignored the weights of {counted(n_weights, 'row')}.")
 
-    def typed(self, cells: pl.Series, attribute: Attribute) -> pl.Series:
-        """Give a column its declared type."""
+    def _add_sparse(self, row: SparseRow, width: int) -> None:
+        index = len(self._row_lines)
+        if (index + 1) * width > self._max_cells:
+            raise ArffSyntaxError(
+                f"the sparse rows fill more than {self._max_cells:,} cells of {width:,} "
+                "attributes, which is the limit for a file of this size. Keep fewer attributes"
+            )
+        for position, value in row.items():
+            self._sparse[position][index] = value
+
+    def _typed(self, cells: pl.Series, attribute: Attribute, rows: Array) -> pl.Series:
+        """Give cells, which are from these ``rows``, their declared type."""
         if attribute.kind == "string":
             return cells
         if attribute.kind == "nominal":
@@ -113,7 +153,7 @@ class ArffParser:
             column = _numbers(cells, attribute.kind)
             fits, expected = column.is_not_null(), "a number"
         if len(bad := (cells.is_not_null() & ~fits).arg_true()):
-            self.line = self._row_lines[bad[0]]
+            self.line = self._row_lines[rows[bad[0]]]
             raise ArffSyntaxError(
                 f"the attribute {attribute.name!r} holds {listing([cells[bad[0]]])}, which is not "
                 f"{expected}"

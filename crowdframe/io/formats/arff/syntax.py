@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from crowdframe._messages import listing
 
@@ -15,6 +16,9 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", **{c: c for c
 # What only a writer that escapes would produce. A path has a name after each backslash.
 _SIGN_OF_ESCAPING = re.compile(r"""\\(?:[\\'"%]|[nrt](?![a-z])|u[0-9a-fA-F]{4}|0[0-3][0-7]\b)""")
 _NUMERIC = ("numeric", "real", "integer")
+
+SparseRow: TypeAlias = dict[int, str | None]
+"""The values that a sparse row gives, by position."""
 
 
 class ArffSyntaxError(ValueError):
@@ -33,6 +37,11 @@ class Attribute:
     def is_numeric(self) -> bool:
         return self.kind in _NUMERIC
 
+    @property
+    def omitted(self) -> str | None:
+        """What a sparse row means by leaving it out."""
+        return self.values[0] if self.values else "0" if self.is_numeric else None
+
 
 class Syntax:
     """Reads the lines of one file, whose text shows whether its backslashes are escapes."""
@@ -47,6 +56,8 @@ class Syntax:
         name, *rest = [token for token in _tokens(declaration) if token != ","] or [""]
         if not rest or name in "{}":
             raise ArffSyntaxError("an attribute needs a name and a type")
+        if len(rest) > 3 and rest[-3] == "{" and rest[-1] == "}":
+            del rest[-3:]  # The attribute's weight.
         name, kind = self._unquoted(name), re.split(r"[\[(]", rest[0].lower())[0]
         if kind == "{":
             if rest[-1] != "}" or {"{", "}"}.intersection(rest[1:-1]):
@@ -62,8 +73,10 @@ class Syntax:
             )
         return Attribute(name, kind)
 
-    def row(self, line: str, attributes: Sequence[Attribute]) -> tuple[str | None, bool]:
-        """Rewrite a row with plain commas; also say whether it had a weight. None if empty."""
+    def row(
+        self, line: str, attributes: Sequence[Attribute]
+    ) -> tuple[str | SparseRow | None, bool]:
+        """Rewrite a row with plain commas, or split a sparse one; also say if it had a weight."""
         if (
             _SIMPLE_ROW.fullmatch(line)
             and line.count(",") == len(attributes) - 1
@@ -77,22 +90,29 @@ class Syntax:
         has_weight = len(words) > 3 and words[-3] == "{" and words[-1] == "}"
         words = words[:-3] if has_weight else words
         if words[0] == "{" and words[-1] == "}":
-            words = _by_position(words[1:-1], len(attributes))
-        elif len(words) < len(attributes) == tokens.count(",") + 1:
+            return self._sparse(words[1:-1], len(attributes)), has_weight
+        if len(words) < len(attributes) == tokens.count(",") + 1:
             words = _with_gaps(tokens) or words
         if len(words) != len(attributes) or {"{", "}"}.intersection(words):
             raise ArffSyntaxError(
                 f"the row has {len(words)} values ({listing(words, 6)}) for {len(attributes)} "
                 "attributes. Quote values that hold spaces, commas or braces"
             )
-        return ",".join(map(self._cell, words, attributes)), has_weight
+        cells = (word if word == "?" else for_liac(self._unquoted(word)) for word in words)
+        return ",".join(cells), has_weight
 
-    def _cell(self, word: str, attribute: Attribute) -> str:
-        if word:
-            return word if word == "?" else for_liac(self._unquoted(word))
-        if attribute.values:  # What a sparse row omits is 0, or a nominal's first value.
-            return for_liac(attribute.values[0])
-        return "0" if attribute.is_numeric else "?"
+    def _sparse(self, pairs: Sequence[str], width: int) -> SparseRow:
+        row = {
+            int(position): None if word == "?" else self._unquoted(word)
+            for position, word in zip(pairs[::2], pairs[1::2], strict=False)
+            if position.isdecimal() and len(position) < 10 and word not in ("{", "}")
+        }
+        if 2 * len(row) != len(pairs) or max(row, default=0) >= width:
+            raise ArffSyntaxError(
+                f"a sparse row takes pairs of a position from 0 to {width - 1} and a value, each "
+                "position once"
+            )
+        return row
 
     def _unquoted(self, token: str) -> str:
         if token[:1] not in ("'", '"'):
@@ -138,16 +158,4 @@ def _with_gaps(tokens: Sequence[str]) -> list[str] | None:
             words[-1] = token
         else:
             return None
-    return words
-
-
-def _by_position(pairs: Sequence[str], width: int) -> list[str]:
-    """Lay out a sparse row, with "" for what it omits."""
-    given = dict(zip(pairs[::2], pairs[1::2], strict=False))
-    words = [given.get(str(position), "") for position in range(width)]
-    if 2 * (width - words.count("")) != len(pairs):
-        raise ArffSyntaxError(
-            f"a sparse row takes pairs of a position from 0 to {width - 1} and a value, each "
-            "position once"
-        )
     return words

@@ -22,7 +22,7 @@ def structure_in(cell: str) -> list[Any] | dict[str, Any] | None:
     if cell[:1] + cell[-1:] not in ("[]", "{}", "()") and cell != "set()":
         return None
     with suppress(LookupError):
-        return parse_cell(cell)  # type: ignore[no-any-return]
+        return parse_cell(cell)
     if len(cell) > _MAX_LITERAL_LENGTH:
         return None
     if _NUMPY_LIST.fullmatch(cell):  # Without commas, Python would join the texts into one.

@@ -112,7 +112,7 @@ def _from_lists(raw: RawTable, kind: str) -> tuple[RawTable, list[str]]:
     for row, cell in enumerate(as_text(raw.frame["label"])):
         value = [] if cell in (None, "") else structure_in(cell)
         is_one = not isinstance(value, list) or (value and not isinstance(value[0], list | dict))
-        for item in [value] if is_one else value or [{}]:  # type: ignore[union-attr]
+        for item in [value] if is_one else value or [{}]:
             fields = {} if item == {} else _fields(item, kind)
             names = [name for name in fields or () if name != "label"]
             shape = shape or names

@@ -25,8 +25,8 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     label = raw.frame["label"]
     if isinstance(label.dtype, pl.List) and not label.dtype.inner.is_nested():
         return raw
-    keys = [name for name in ("worker", "example") if name in raw.frame.columns]
-    keys = list(dict.fromkeys([*keys, *options.by, *question_columns(raw.frame)]))
+    ids: list[str] = [name for name in ("worker", "example") if name in raw.frame.columns]
+    keys = list(dict.fromkeys([*ids, *options.by, *question_columns(raw.frame)]))
     raw = _without_unticked(raw)
     cells = as_text(raw.frame["label"])
     if cells.str.starts_with("[").any():
@@ -52,8 +52,8 @@ def _listed(cell: str, raw: RawTable, cells: pl.Series) -> list[str] | None:
     """Read a cell that is written as a list; None for any other."""
     value: Any = structure_in(cell)
     if value is None:
-        bare = re.fullmatch(r"\[([^][]*,[^][]*)\]|\{([^{}:]*)\}", cell)
-        return bare and _cleaned((bare[1] or bare[2]).split(","))  # type: ignore[return-value]
+        bare = re.fullmatch(r"\[[^][,]*,[^][]*\]|\{[^{}:]*\}", cell)
+        return _cleaned(cell[1:-1].split(",")) if bare else None
     if isinstance(value, dict):
         is_flags = all(isinstance(flag, bool) or flag in ("0", "1") for flag in value.values())
         if is_flags:

@@ -1,0 +1,221 @@
+"""Surveys, nested JSON, partitions, and workers that are named by a file, a folder or a sheet."""
+
+import io
+import json
+import warnings
+
+import polars as pl
+import pytest
+
+import crowdframe as cf
+from crowdframe.cli import main
+
+pytestmark = pytest.mark.filterwarnings("error")
+ROWS = [("ann", "i1", "cat"), ("ann", "i2", "dog"), ("bob", "i1", "cat")]
+
+
+def read(text, **options):
+    return cf.read_labels(io.StringIO(text), **options)
+
+
+@pytest.fixture
+def misread(cases):
+    return cases.parent / "misread"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("sheet_per_worker.xlsx", {"worker_from": "sheet"}),
+        ("qualtrics.csv", {}),
+        ("qualtrics.csv", {"format": "survey"}),
+        ("google_forms.csv", {}),
+        ("google_forms.csv", {"format": "google_forms"}),
+        ("workbook_far_cell_other_sheet.xlsx", {"sheet": "labels"}),
+        ("workbook_small_numbers.xlsx", {}),
+        ("hive_partition_column.d", {}),
+    ],
+)
+def test_a_file_that_was_misread_gives_its_rows(misread, name, options):
+    expected = pl.read_csv(misread / f"{name.partition('.')[0]}.expected.csv", infer_schema=False)
+    with warnings.catch_warnings(action="ignore" if "small" in name else "error"):
+        labels = cf.read_labels(misread / name, **options)
+    assert sorted(labels.cast(pl.String).rows()) == sorted(expected.rows())
+
+
+def test_a_delta_table_is_refused_by_name(misread):
+    for pattern in ("", "**/*.parquet"):
+        with pytest.raises(cf.InputError, match="Delta table"):
+            cf.read_labels(misread / "parquet_underscore_folder.d" / pattern)
+
+
+def test_an_attribute_may_have_a_weight(misread):
+    features, gold = cf.read_arff(misread / "arff_nominal_weight.arff")
+    assert (features.rows(), gold.rows()) == ([(0, "a")], [(0, "keep")])
+
+
+def test_sheets_of_workers_name_their_option(misread):
+    with pytest.raises(cf.InputError, match='worker_from="sheet"'):
+        cf.read_labels(misread / "sheet_per_worker.xlsx")
+
+
+def test_sets_of_tags_are_not_classes_in_silence(cases):
+    with pytest.raises((cf.InputError, cf.CrowdWarning), match='kind="tags"'):
+        cf.read_labels(cases / "same_tag_sets.json")
+
+
+def test_an_empty_answer_of_an_export_is_none_apply(cases):
+    labels = cf.read_labels(cases / "none_ticked.jsonl", kind="tags")
+    assert labels.filter(example=1)["label"].to_list() == [[], [], ["fee"]]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("source", ["file", "folder"])
+def test_the_worker_may_come_from_a_name(tmp_path, source, suffix):
+    for worker in ("ann", "bob"):
+        path = tmp_path / (f"{worker}.{suffix}" if source == "file" else f"{worker}/a.{suffix}")
+        path.parent.mkdir(exist_ok=True)
+        rows = [(example, label) for who, example, label in ROWS if who == worker]
+        cf.write_table(pl.DataFrame(rows, ["id", "label"], orient="row"), path)
+    with pytest.raises(cf.InputError, match=f'worker_from="{source}"'):
+        cf.read_labels(tmp_path)
+    assert cf.read_labels(tmp_path, worker_from=source).rows() == ROWS
+
+
+def test_files_of_workers_may_lack_a_header_or_be_a_mapping(saved):
+    saved("i1,cat\ni2,dog\n", "d/ann.csv")
+    folder = saved('{"i1": "cat"}', "d/bob.json").parent
+    assert cf.read_labels(folder, worker_from="file").rows() == ROWS
+
+
+def test_files_of_one_name_point_to_their_folders(saved):
+    saved("item,label\n1,a\n", "d/ann/x.csv")
+    folder = saved("item,label\n2,a\n", "d/bob/x.csv").parent.parent
+    with pytest.warns(cf.CrowdWarning, match='worker_from="folder"'):
+        cf.read_labels(folder, worker_from="file")
+
+
+@pytest.mark.parametrize(
+    ("document", "options"),
+    [
+        (
+            {"ann": {"i1": "cat", "i2": "dog"}, "bob": {"i1": "cat", "i2": None}},
+            {"format": "survey"},
+        ),
+        ({"i1": {"ann": "cat", "bob": "cat"}, "i2": {"ann": "dog"}}, {"format": "wide"}),
+        ({"i1": {"ann": {"label": "cat"}, "bob": "cat"}, "i2": {"ann": "dog"}}, {"format": "wide"}),
+        (
+            {"id": {"0": "i1", "1": "i2"}, "ann": {"0": "cat", "1": "dog"}, "bob": {"0": "cat"}},
+            {"format": "wide"},
+        ),
+        (
+            {
+                "ann": [{"item": "i1", "label": "cat"}, {"item": "i2", "label": "dog"}],
+                "bob": [{"item": "i1", "label": "cat"}],
+            },
+            {},
+        ),
+        (
+            [
+                {"id": "i1", "votes": [{"rater": w, "answer": "cat"} for w in ("ann", "bob")]},
+                {"id": "i2", "votes": [{"rater": "ann", "answer": "dog"}]},
+            ],
+            {},
+        ),
+    ],
+)
+def test_nested_json_is_read_either_way_round(document, options):
+    assert sorted(read(json.dumps(document), **options).rows()) == ROWS
+
+
+def test_an_object_of_objects_asks_which_way_round():
+    with pytest.raises(
+        cf.InputError, match=r'workers, pass format="survey".*examples, pass format="wide"'
+    ):
+        read('{"ann": {"i1": "cat"}}')
+
+
+def test_gold_may_be_a_mapping():
+    assert cf.read_gold(io.StringIO('{"1": "cat", "2": "dog"}')).rows() == [(1, "cat"), (2, "dog")]
+
+
+def test_partitions_become_typed_columns(tmp_path):
+    for folder in ("question=a%20b/batch=7", "question=c/batch=8", "_spark"):
+        (tmp_path / folder).mkdir(parents=True)
+        table = pl.DataFrame({"worker": ["w"], "example": ["1"], "label": ["x"]})
+        table.write_parquet(tmp_path / folder / "part-0.parquet")
+    with pytest.warns(cf.CrowdWarning, match='Skipped 1 file.*_spark.*by="question"'):
+        assert cf.read_labels(tmp_path).rows() == [
+            ("w", "1", "x", "a b", 7),
+            ("w", "1", "x", "c", 8),
+        ]
+    assert cf.read_labels(tmp_path / "q*" / "*" / "*", question="c").rows() == [("w", "1", "x", 8)]
+
+
+def test_a_survey_skips_the_columns_about_the_worker():
+    text = "Name,Age,Town,i1,i2\nann,31,Ayr,cat,dog\nbob,45,Ely,cat,\ncy,28,Rye,dog,\n"
+    with pytest.raises(cf.InputError, match='format="survey"'):
+        read(text)
+    with pytest.warns(cf.CrowdWarning, match="Skipped 'Age', 'Town'.*examples="):
+        assert read(text, format="survey").rows() == [*ROWS, ("cy", "i1", "dog")]
+    assert read(text, format="survey", examples="i*").rows() == [*ROWS, ("cy", "i1", "dog")]
+
+
+def test_a_survey_without_ids_numbers_its_rows():
+    with pytest.warns(cf.CrowdWarning, match="Numbered the workers"):
+        assert read("i1,i2\na,b\nb,a\n", format="survey")["worker"].to_list() == [1, 1, 2, 2]
+
+
+def test_the_commands_take_examples_and_worker_from(saved, capsys):
+    path = saved("who,i1,i2,i3\nann,cat,dog,x\n", "bob.csv")
+    assert main(["convert", str(path), "--format", "survey", "--examples", "i1,i2"]) == 0
+    assert capsys.readouterr().out.split()[1:] == ["ann,i1,cat", "ann,i2,dog"]
+    assert (
+        main(["convert", str(saved("item,label\ni1,cat\n", "bob.csv")), "--worker-from", "file"])
+        == 0
+    )
+    assert capsys.readouterr().out.split()[1:] == ["bob,i1,cat"]
+
+
+QUALTRICS = (
+    "StartDate,Status,Finished,Duration (in seconds),ResponseId,Q1,1_Q2,1_Q3,2_Q2,2_Q3,1_T_First Click,PID\n"  # noqa: E501
+    "Start Date,Response Type,Finished,Duration (in seconds),Response ID,Age?,a,b,c,d,Timing,PID\n"
+    "2031-01-01,Survey Preview,True,3,R_0,1,x,1,x,1,0.5,\n"
+    "2031-01-02,IP Address,False,60,R_1,30,yes,4,,,0.5,p1\n"
+)
+
+
+def test_qualtrics_reads_one_looped_question_without_previews():
+    with pytest.raises(cf.InputError, match="several questions: 'Q2', 'Q3'"):
+        read(QUALTRICS)
+    with pytest.warns(cf.CrowdWarning, match="1 response marked as a preview"):
+        labels = read(QUALTRICS, question="Q3", worker="PID", kind="ratings")
+    assert labels.rows() == [("p1", "1_Q3", 4)]
+
+
+def test_google_forms_tells_equal_titles_and_times_apart():
+    labels = read("Timestamp,Total score,Good?,Good? [Score],Good?\n1/2,1,y,1,n\n1/2,0,n,0,n\n")
+    assert labels.rows() == [
+        ("1/2", "Good? (3)", "y"),
+        ("1/2", "Good? (5)", "n"),
+        ("1/2 (2)", "Good? (3)", "n"),
+        ("1/2 (2)", "Good? (5)", "n"),
+    ]
+
+
+def test_an_unticked_question_of_a_form_is_none_apply():
+    with pytest.warns(cf.CrowdWarning, match="1 empty cell as no tag"):
+        labels = read("Timestamp,Email Address,p,q\n1/2,a@b,x;y,\n", kind="tags")
+    assert labels.rows() == [("a@b", "p", ["x", "y"]), ("a@b", "q", [])]
+
+
+def test_a_log_that_starts_with_a_timestamp_is_not_a_form():
+    assert read("Timestamp,rater,item,label\n1/2,w,e,x\n").row(0) == ("w", "e", "x", "1/2")
+    with pytest.raises(cf.InputError, match="no column 'worker'"):
+        read("Timestamp,who,what,verdict\n1/2,w,e,x\n1/3,v,e,y\n")
+
+
+def test_a_headerless_sheet_may_start_with_an_empty_last_column():
+    rows = [f"{n},a,b,{'a' if n > 250 else ''}\n" for n in range(300)]
+    labels = read("".join(rows), format="wide", header=False)
+    assert labels.filter(worker="column_4").height == 49
