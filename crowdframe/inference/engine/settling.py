@@ -22,7 +22,7 @@ def settle(posterior: PerBlock[Posterior], name: str, may_collapse: bool) -> str
     if n_disputed * _MANY <= overruled.sum() and (may_collapse or n_disputed == 0):
         posterior.update(_restore)
         return None
-    lost = np.flatnonzero((overruled >= _MANY) & (5 * overruled > unanimous))
+    lost = np.flatnonzero((overruled >= _MANY) & (3 * overruled > unanimous))
     if not may_collapse or not len(lost):
         return None
     return (
