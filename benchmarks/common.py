@@ -65,3 +65,32 @@ def read_reference(folder, given=None):
     """The peers' figures: the given file, or reference/accuracy.csv two folders above the data."""
     path = Path(given or Path(folder).resolve().parent.parent / "reference" / "accuracy.csv")
     return pl.read_csv(path) if given or path.exists() else None
+
+
+LEAVES = ("leaves6", "alder", "oak", "maple", "tilia", "poplar", "eucalyptus")
+FAMILIES = {"crowd": "people", "experts": "people", "mixed": "people", "models": "language models"}
+
+
+def all_sets(data):
+    """Read the sets of ``data``/crowd and ``data``/panels.
+
+    Also returns a table of each one's family and source. Sets of one source share examples or
+    workers, and must stay on one side of any split.
+    """
+    sets = real_crowds(Path(data, "crowd"))
+    rows = [
+        (name, "people", "leaves" if name in LEAVES else name.split("_")[0].rstrip("0123456789"))
+        for name in sets
+    ]
+    panels = pl.read_csv(Path(data).resolve().parent / "reference" / "panels.csv")
+    for name, family, source in panels.select("dataset", "family", "source").rows():
+        paths = (Path(data, "panels", f"{name}{end}.parquet") for end in ("", ".gold"))
+        sets[name] = cf.Dataset(*map(pl.read_parquet, paths))
+        rows.append((name, FAMILIES.get(family, family), source))
+    return sets, pl.DataFrame(rows, ["dataset", "family", "source"], orient="row")
+
+
+def scores_of(fit, gold):
+    """Accuracy, the Brier score and ECE."""
+    scores = cf.evaluate(fit.consensus, gold, probabilities=fit.probabilities)
+    return scores.select("accuracy", "brier", "ece").row(0)

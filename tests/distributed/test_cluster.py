@@ -14,6 +14,7 @@ import crowdframe as cf
 from crowdframe.cli import main
 from crowdframe.distributed import METHODS, aggregate_to, cluster, shards, source
 from crowdframe.inference import takes
+from tests.inference.methods.crowds import Panel
 from tests.strategies import TWO_CLASS
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -210,3 +211,16 @@ def test_its_own_cluster_listens_on_loopback_only_and_is_closed(tmp_path, monkey
     assert addresses == {"127.0.0.1"}
     assert started
     assert not psutil.wait_procs(started, timeout=10)[1]
+
+
+def test_auto_screens_and_learns_from_gold_as_on_one_machine(client, tmp_path):
+    panel = (
+        Panel(600).add_many("good", 3, 0.8).add("weak", 0.55).add_many("weak", 3, 0.97, of="weak")
+    )
+    labels = panel.add_rule("rule", 1, 0.4, 0.02).add_rule("lazy", 0, 0.5, 0.5).labels
+    options = {"gold": panel.gold.head(60), "max_iter": 1}
+    fit = aggregate_to(stored(labels, tmp_path / "in"), tmp_path / "out", client=client, **options)
+    expected = cf.infer(labels, **options)
+    assert set(fit.workers["role"]) == {"worker", "copy", "rule", "constant"}
+    assert fit.gold_use["use"].item() == "learned"
+    assert_close(fit.consensus, expected.consensus)
