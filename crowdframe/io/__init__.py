@@ -8,6 +8,7 @@ gives each column its type and checks for likely mistakes.
 
 from crowdframe.io.arff import read_arff, write_arff
 from crowdframe.io.dataset import read_dataset, write_dataset
+from crowdframe.io.platforms.coco_writer import write_coco
 from crowdframe.io.read import read_gold, read_labels, read_table
 from crowdframe.io.write import write_gold, write_labels, write_table
 
@@ -18,6 +19,7 @@ __all__ = [
     "read_labels",
     "read_table",
     "write_arff",
+    "write_coco",
     "write_dataset",
     "write_gold",
     "write_labels",

@@ -90,6 +90,8 @@ def checked_options(roles: Synonyms, chosen: dict[str, Any], **given: Any) -> Re
             del given["format"]
         else:
             check_choice("format", given["format"], FORMATS)
+    if given.get("format") == "coco" and given.get("kind") == "classes":
+        given["kind"] = "boxes"  # COCO holds nothing else that is read.
     options = ReadOptions(roles, chosen, **given)
     check_choice("kind", options.kind, KINDS)
     if options.worker_from is not None:

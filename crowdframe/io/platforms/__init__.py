@@ -132,7 +132,7 @@ class Export:
                 f"{file.name if index is None else content.where(index) + ','} does not fit the "
                 f"format {platform}: {causes.get(type(error), 'a field has the wrong shape')}."
             ) from error
-        name_workers(submissions, file)
+        name_workers(submissions, file, content.worker)
         self._submissions += submissions
 
     def _file(self, content: RawTable | Document) -> ExportFile:
@@ -150,6 +150,10 @@ class Export:
             raise InputError(
                 f"{self.name} is an export of {platform}, which is read one question at a time. "
                 f"Pass {option('question')} in place of by."
+            )
+        if self.options.examples is not None:
+            raise InputError(
+                f"examples is for surveys, and {self.name} is an export of {platform}."
             )
         if "worker" in self.options.chosen and (not is_table or platform in ("argilla", "doccano")):
             raise InputError(f"An export of {platform} names its workers; worker= does not apply.")

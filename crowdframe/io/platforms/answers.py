@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from crowdframe.io.formats.json import parse_cell
 from crowdframe.io.formats.raw_table import PADDING
 from crowdframe.io.platforms.shapes import Other, Shape, shape_of, span
+from crowdframe.io.shaping.kinds.cells import structure_in
 
 
 class Text(str):
@@ -36,7 +36,7 @@ Item = str | Shape | Ranking | Comparison
 Answer = list[Item]
 
 _WRAPPERS = ("boundingBoxes", "entities", "shapes", "spans", "annotation", "labels", "label")
-_JSON_START = re.compile(r"""\{\s*["'}\\]|\[\s*[\[{\]"'\d-]""")
+_RANGE = re.compile(r"\[[-\d.]+, ?[-\d.]+\]")
 _SURELY_STRUCTURED = re.compile(r"""(\[\s*)?\{\s*\\?["'].*:|\[\s*['"].*['"]\s*\]$""", re.S)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -60,21 +60,21 @@ def cell_answer(cell: str | None, separator: str | None = None, *, kind: str = "
     """Read a cell, which may hold JSON, or choices joined by ``separator``."""
     if not cell:
         return []
+    if kind == "classes" and _RANGE.fullmatch(cell):  # A class such as "[0, 10]".
+        return [cell]
     if (value := json_in(cell)) is not cell:
         answer = answer_of(value)
         if kind != "texts" or not all(isinstance(item, str) for item in answer) or not answer:
             return answer
     elif _SURELY_STRUCTURED.match(cell):
-        return [Other("lists or objects that are not valid JSON")]
+        return [Other("lists or objects that cannot be parsed")]
     return answer_of(cell.split(separator) if separator and kind != "texts" else cell)
 
 
 def json_in(cell: str) -> Any:
-    """Parse a cell that holds a JSON array or object. Give any other cell back."""
-    try:
-        return parse_cell(cell) if _JSON_START.match(cell) else cell
-    except LookupError:
-        return cell
+    """Parse a cell that holds an array or an object. Give any other cell back."""
+    value = structure_in(cell) if cell.startswith(("[", "{")) else None
+    return cell if value is None else value
 
 
 def typed_text(value: Any) -> Answer:

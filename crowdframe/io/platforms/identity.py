@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from crowdframe._messages import counted, listing
@@ -16,10 +15,8 @@ from crowdframe.io.platforms.submissions import UNNAMED, Submission
 _UPLOAD = re.compile(r"^/data/upload/\d+/[0-9a-f]{8}-")
 
 
-def name_workers(submissions: Sequence[Submission], file: ExportFile) -> None:
-    """Apply ``worker_from`` to the submissions of one file."""
-    options = file.options
-    worker = _worker_name(file) if options.worker_from else None
+def name_workers(submissions: Sequence[Submission], file: ExportFile, worker: str | None) -> None:
+    """Give one file's submissions the worker that ``worker_from`` has found, if any."""
     named: dict[str, str] = {}
     for each in submissions:
         each.file = file.name
@@ -32,12 +29,6 @@ def name_workers(submissions: Sequence[Submission], file: ExportFile) -> None:
                 f"answered the example {each.example!r}. Read it without worker_from."
             )
         each.worker = worker
-
-
-def _worker_name(file: ExportFile) -> str:
-    if file.options.worker_from == "folder":
-        return Path(file.name).absolute().parent.name
-    return stem_of(file.name)
 
 
 def suggest_worker_from(files: Iterable[str]) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 from crowdframe.io.formats.json import parse_cell
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer
-from crowdframe.io.platforms.mturk_forms import join_options, split_slots
+from crowdframe.io.platforms.mturk_options import join_options
+from crowdframe.io.platforms.mturk_slots import split_slots
 from crowdframe.io.platforms.questions import find_rankings
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, status_cause
 from crowdframe.io.platforms.shapes import Other

@@ -9,15 +9,14 @@ from typing import Any
 
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
+from crowdframe.io.files.limits import MAX_RANKED_ITEMS
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, Comparison, Ranking
 from crowdframe.io.platforms.submissions import Submission
 
-MAX_RANKED = 200
-"""The pairs of a ranking grow with the square of its length."""
-
 _SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"), ("l", "r"), ("0", "1"))
+_PREFIX = r"(?i)^(Input\.|INPUT:|data\.)"
 _TIES = {"tie", "tied", "equal", "equally", "same", "both", "neither", "draw"}
 _NEGATIONS = {"not", "worse", "less"}
 _NAMING = {"model", "system", "method", "name", "id", "item"}
@@ -42,10 +41,10 @@ def names_a_side(choice: str) -> bool:
 
 def _pairs(ranking: Ranking, each: Submission, name: str) -> Iterator[Comparison]:
     ranked = [(rank, item) for rank, group in enumerate(ranking.groups) for item in group]
-    if len(ranked) > MAX_RANKED:
+    if len(ranked) > MAX_RANKED_ITEMS:
         raise InputError(
             f"In {name}, a ranking for the example {each.example!r} has {len(ranked):,} items. The "
-            f"limit is {MAX_RANKED}."
+            f"limit is {MAX_RANKED_ITEMS:,}."
         )
     for (rank, better), (other_rank, worse) in combinations(ranked, 2):
         # A ranking has no sides. With every winner on the left, it would look like a side bias.
@@ -59,12 +58,14 @@ def _pairs(ranking: Ranking, each: Submission, name: str) -> Iterator[Comparison
 def _chosen_side(choice: str, each: Submission, options: ReadOptions, name: str) -> Comparison:
     inputs: Mapping[str, Any] = each.inputs or {}
     fields = tuple(key for key, value in inputs.items() if isinstance(value, str) and value)
-    pairs = [tuple(options.examples)] if options.examples else _paired_fields(fields)
+    named = (options.chosen.get(side, "") for side in ("left", "right"))
+    chosen = tuple(key if key in inputs else re.sub(_PREFIX, "", key) for key in named)
+    pairs = [chosen] if any(chosen) else _paired_fields(fields)
     if len(pairs) != 1 or len(pairs[0]) != 2 or not set(pairs[0]) <= set(fields):
         raise InputError(
             f"In {name}, it is not clear which two fields of the example {each.example!r} were "
-            f"compared; it has {listing(fields, 40)}. Name the left and the right one with "
-            f"{option('examples')}."
+            f"compared; it has {listing(fields, 40)}. Name them with {option('left')} and "
+            f"{option('right')}."
         )
     left, right = pairs[0]
     sides = {left: "left", right: "right", inputs[left]: "left", inputs[right]: "right"}

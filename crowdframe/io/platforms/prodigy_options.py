@@ -23,15 +23,17 @@ def read_options(submissions: Sequence[Submission], options: ReadOptions) -> Non
         return
     keys = [frozenset(texts.values()) for texts in lists]
     names = _question_names(chosen, lists, keys, options)
-    orders: dict[frozenset[str], set[frozenset[tuple[str, str]]]] = {}
-    for key, texts in zip(keys, lists, strict=True):
-        orders.setdefault(key, set()).add(frozenset(texts.items()))
     # Ids are not the answer if options are numbered anew when shuffled, or spell out a scale.
-    is_shuffled = len(orders) < len({each.example for each in chosen}) or len(orders) == 1
+    orders = {frozenset(texts.items()) for texts in lists}
+    asked = {(each.example, key) for each, key in zip(chosen, keys, strict=True)}
+    shown = {(e.example, frozenset(texts.items())) for e, texts in zip(chosen, lists, strict=True)}
+    is_shuffled = len(shown) > len(asked) or (
+        len(orders) > len(names) and 2 * len(names) <= len(asked)
+    )
     for each, texts, key in zip(chosen, lists, keys, strict=True):
         answer = answer_of(each.details.get("accept"))
         is_scale = options.kind == "ratings" and all(is_number(rating_in(text)) for text in key)
-        if is_scale or (is_shuffled and len(orders[key]) > 1):
+        if is_scale or is_shuffled:
             answer = [texts.get(item, item) if isinstance(item, str) else item for item in answer]
         each.answers[names[key]] = answer
         if names[key] != "accept":

@@ -38,14 +38,14 @@ def answers_of(submissions: Sequence[Submission], options: ReadOptions) -> list[
         has_options = "options" in task or isinstance(task.get("accept"), list)
         if "mapping" in task and not has_options and options.kind == "preferences":
             answers["answer"], cause = _compared(task), None if cause == "rejected" else cause
-        elif not (has_options or view == "text_input" or _marks(task)):
+        elif not (has_options or view in ("text_input", "relations") or _marks(task)):
             is_sure = view != "blocks" or blocks_are_binary or isinstance(task.get("label"), str)
             verdict = {"answer": answer_of(task.get("answer"))}
             binary.append(
                 replace(each, answers=verdict, cause=None if cause == "rejected" else cause)
             )
             binary[-1].on_request = () if is_sure else ["answer"]
-        if answers or has_options or view in ("blocks", "text_input"):
+        if answers or has_options or view in ("blocks", "text_input", "relations"):
             extra = {key: typed_text(task[key]) for key in _other_fields(task, view, answers)}
             work.append(replace(each, answers=answers | extra, cause=cause, on_request=list(extra)))
             work[-1].page = None if has_options and view != "blocks" else view

@@ -1,0 +1,55 @@
+"""MTurk gives each checkbox or radio button its own column. This joins them to questions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crowdframe.io.platforms.submissions import Submission
+
+
+def join_options(submissions: Sequence[Submission]) -> None:
+    """Join columns such as ``kind.keep`` and ``kind.toss``, each true or false, to one question."""
+    is_flag: dict[str, bool] = {}
+    for each in submissions:
+        for name, answer in each.answers.items():
+            is_flag[name] = is_flag.get(name, True) and all(
+                str(item).lower() in ("true", "false") for item in answer
+            )
+    groups: dict[str, dict[str, str]] = {}
+    for name in is_flag:
+        question, _, choice = name.rpartition(".")
+        groups.setdefault(question, {})[name] = choice
+    alone: dict[str, dict[str, str]] = {}
+    for question, choices in groups.items():
+        if question and len(choices) > 1 and all(map(is_flag.get, choices)):
+            _join(submissions, question, choices, keep=False)
+        elif not question or len(choices) == 1:
+            for name in filter(is_flag.get, choices):
+                parts = re.fullmatch(r"(.+?)[_-]?(\d+)|(.+)[_-](.+)", question or name)
+                stem, choice = (
+                    filter(None, parts.groups()) if parts else ("choice", question or name)
+                )
+                alone.setdefault(stem, {})[name] = choice
+    # Radio buttons may each have their own name, such as "stars_1.on". Only one is ever ticked.
+    for stem, choices in alone.items():
+        n_ticked = {len(_ticked(each, choices)) for each in submissions if not each.cause}
+        least = 2 if all("." in name for name in choices) else 3
+        if len(choices) >= least and max(n_ticked, default=0) == 1 and stem not in is_flag:
+            _join(submissions, stem, choices, keep=True)
+
+
+def _ticked(each: Submission, choices: Mapping[str, str]) -> list[Any]:
+    ticks = {choice: each.answers.get(name) for name, choice in choices.items()}
+    return [choice for choice, tick in ticks.items() if tick and str(tick[0]).lower() == "true"]
+
+
+def _join(
+    submissions: Sequence[Submission], question: str, choices: Mapping[str, str], *, keep: bool
+) -> None:
+    for each in submissions:
+        if not each.answers.keys().isdisjoint(choices):
+            each.answers[question] = _ticked(each, choices)
+            if keep:
+                each.on_request = {*each.on_request, *choices}
+            else:
+                each.answers = {k: v for k, v in each.answers.items() if k not in choices}

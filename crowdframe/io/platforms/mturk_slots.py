@@ -1,0 +1,140 @@
+"""Several items per HIT: ``kind_1`` and ``kind_2`` are one question, about two examples."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from crowdframe._messages import listing
+from crowdframe.io.messages import option
+from crowdframe.io.options import ReadOptions
+from crowdframe.io.platforms.answers import json_in
+from crowdframe.io.platforms.questions import wanted_question
+from crowdframe.io.platforms.rows import Record, as_cell
+from crowdframe.io.platforms.submissions import Submission, joined_id
+from crowdframe.tables.columns import plain_name
+
+Slots = dict[int, str]
+"""The column of each position on the page."""
+
+_BOOKKEEPING = re.compile(r"(id|ids|idx|index|number|num|batch|hit)$")
+
+
+def split_slots(submissions: list[Submission], options: ReadOptions) -> list[Submission]:
+    """Add one submission per item. Each column can still be read alone, by its name."""
+    names = dict.fromkeys(n for s in submissions for n in s.answers if n not in s.on_request)
+    questions = {stem: slots for stem, slots in _numbered(names).items() if stem not in names}
+    wanted = re.sub(r"(?i)^Answer\.", "", wanted_question(options) or "")
+    if not questions or wanted in names:
+        return submissions
+    items = {stem: _items(submissions, slots) for stem, slots in questions.items()}
+    # Without inputs to match, Q1 and Q2 may as well be two questions about one item.
+    sure = [s for s in questions if items[s] and _are_alike(submissions, questions[s].values())]
+    stacked = {name for stem in sure for name in questions[stem].values()}
+    crossed = {stem for stem in questions if stacked >= {*questions[stem].values()}} - {*sure}
+    if sure and not wanted:
+        options.notes.append(
+            f"Read columns such as {listing(questions[sure[0]].values(), 2)} as one question about "
+            "several items per HIT."
+        )
+    split = [
+        replace(each, on_request=crossed)
+        for stem, slots in questions.items()
+        for each in _stack(submissions, stem, slots, items[stem], options)
+    ]
+    for each in submissions:
+        each.on_request, each.page = {*each.on_request, *stacked}, (each.file, "HIT")
+    return submissions + split
+
+
+def _numbered(names: Iterable[str]) -> dict[str, Slots]:
+    """Group the names that differ only in a number."""
+    groups: dict[str, Slots] = {}
+    for name in names:
+        for number in re.finditer(r"\d{1,6}", name):
+            before, after = name[: number.start()].rstrip("_-. "), name[number.end() :]
+            stem = (before + after).strip("_-. ") or "answer"
+            groups.setdefault(stem, {})[int(number[0])] = name
+    return {stem: dict(sorted(slots.items())) for stem, slots in groups.items() if len(slots) > 1}
+
+
+def _are_alike(submissions: Sequence[Submission], names: Iterable[str]) -> bool:
+    """Two columns are in doubt if they share no answer: ``text1``, ``text2`` may be one pair."""
+    seen = [{item for each in submissions for item in each.answers.get(n, ())} for n in names]
+    is_plain = any(isinstance(item, str) for item in seen[0])
+    return len(seen) > 2 or not is_plain or not seen[0].isdisjoint(seen[1])
+
+
+def _items(submissions: Sequence[Submission], slots: Slots) -> list[list[Record]]:
+    """For each submission and slot, find the inputs that belong to it. Empty if none do."""
+    rows = [each.inputs or {} for each in submissions]
+    names = dict.fromkeys(name for row in rows for name in row)
+    fields = {
+        stem: [[row.get(name) for name in columns.values()] for row in rows]
+        for stem, columns in _numbered(names).items()
+        if len(columns) == len(slots)
+    }
+    for name in names:
+        lists = [_listed(row.get(name)) for row in rows]
+        if max(map(len, lists)) == len(slots) and all(lists):
+            fields[name] = [each + [None] * (len(slots) - len(each)) for each in lists]
+    return [
+        [{name: values[row][i] for name, values in fields.items()} for i in range(len(slots))]
+        for row in range(len(rows) if fields else 0)
+    ]
+
+
+def _stack(
+    submissions: Sequence[Submission],
+    stem: str,
+    slots: Slots,
+    items: list[list[Record]],
+    options: ReadOptions,
+) -> Iterator[Submission]:
+    keys = _id_fields(submissions, items, options) if items else []
+    for row, each in enumerate(submissions):
+        for position, (slot, name) in enumerate(slots.items()):
+            item = items[row][position] if items else {}
+            is_unused = item and not any(item[key] for key in keys or item)  # As in the last HIT.
+            if name in each.answers and not is_unused:
+                example = joined_id([item[k] for k in keys]) if keys else f"{each.example}/{slot}"
+                answers = {stem: each.answers[name]}
+                yield replace(each, example=example, answers=answers, page=stem, inputs=item)
+
+
+def _id_fields(
+    submissions: Sequence[Submission], items: list[list[Record]], options: ReadOptions
+) -> list[str]:
+    """Choose the input that tells all items apart, or else all. With none, HIT and slot do."""
+    names = list(items[0][0])
+    if chosen := options.chosen.get("example"):
+        return [n for n in names if plain_name(chosen) in (plain_name(n), plain_name(f"Input.{n}"))]
+    contexts: dict[tuple[Any, ...], set[str]] = {}
+    for each, row in zip(submissions, items, strict=True):
+        context = _context(each.inputs or {})
+        for item in row:
+            contexts.setdefault(tuple(item.values()), set()).add(context)
+    keys = [name for i, name in enumerate(names) if len({v[i] for v in contexts}) == len(contexts)]
+    keys = [name for name in keys if plain_name(name).endswith(("id", "ids"))][:1] or keys[:1]
+    if 2 * sum(len(found) > 1 for found in contexts.values()) <= len(contexts):
+        return keys or names
+    options.notes.append(
+        "The same items are in HITs with different inputs, so the examples are HIT and slot. To "
+        f"join them, pass {option('example', (keys or names)[0])}."
+    )
+    return []
+
+
+def _context(inputs: Record) -> str:
+    """Give the inputs that all items of a HIT share, such as a prompt."""
+    shared = (k for k in inputs if not (re.search(r"\d", k) or _BOOKKEEPING.search(plain_name(k))))
+    return repr([inputs[key] for key in shared if len(_listed(inputs[key])) < 2])
+
+
+def _listed(cell: str | None) -> list[Any]:
+    """Read an input that lists ids: as JSON, as Python prints a list, or joined without spaces."""
+    if isinstance(items := json_in(cell or ""), list):
+        return [as_cell(item.get("id", item) if isinstance(item, dict) else item) for item in items]
+    if cell and cell[0] + cell[-1] == "[]":
+        return [part.strip(" '\"") for part in cell[1:-1].split(",")]
+    return re.split(r"[,;|]", cell) if cell and " " not in cell else []
