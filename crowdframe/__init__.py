@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from crowdframe import preferences as preferences
     from crowdframe import ratings as ratings
     from crowdframe import spans as spans
+    from crowdframe import tags as tags
     from crowdframe import texts as texts
     from crowdframe.report import write_report as write_report
 
@@ -141,6 +142,7 @@ _LAZY_MODULES = (
     "preferences",
     "ratings",
     "spans",
+    "tags",
     "texts",
 )
 

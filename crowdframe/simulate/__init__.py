@@ -5,7 +5,18 @@ from crowdframe.simulate.judges import preferences
 from crowdframe.simulate.objects import boxes, spans
 from crowdframe.simulate.raters import ratings
 from crowdframe.simulate.responses import labels
+from crowdframe.simulate.taggers import tags
 from crowdframe.simulate.typists import texts
 from crowdframe.simulate.worker_table import workers
 
-__all__ = ["boxes", "crowd", "labels", "preferences", "ratings", "spans", "texts", "workers"]
+__all__ = [
+    "boxes",
+    "crowd",
+    "labels",
+    "preferences",
+    "ratings",
+    "spans",
+    "tags",
+    "texts",
+    "workers",
+]

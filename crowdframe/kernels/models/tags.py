@@ -1,0 +1,82 @@
+"""Kernels for sets of tags.
+
+A cell is an example and a tag. Cell ``c`` owns the ticks ``offsets[c]:offsets[c + 1]``.
+"""
+
+import numpy as np
+
+from crowdframe.kernels.jit import Array, kernel
+
+
+@kernel
+def false_rates(
+    workers: Array,
+    tags: Array,
+    pairs: Array,
+    own: Array,
+    of_workers: Array,
+    of_tags: Array,
+    of_pairs: Array,
+    pair_strength: float,
+    rates: Array,
+) -> None:
+    """Estimate, for each tick, how often its worker ticks its tag where it does not apply.
+
+    The rate is a worker's factor times a tag's factor times a factor for the two together. Each is
+    a count of false ticks times a scale, and leaves out the tick's ``own`` count, so that a tick is
+    no evidence against itself. The rows of ``of_workers`` are count, scale and responses; those of
+    ``of_tags`` are count and scale. All counts include their prior.
+    """
+    for tick in range(len(workers)):
+        w, t = workers[tick], tags[tick]
+        rate = (of_workers[w, 0] - own[tick]) * of_workers[w, 1]
+        rate *= (of_tags[t, 0] - own[tick]) * of_tags[t, 1]
+        together = (of_pairs[pairs[tick]] - own[tick]) / (rate * of_workers[w, 2] + pair_strength)
+        rates[tick] = rate * together
+
+
+@kernel
+def weigh_ticks(
+    offsets: Array,
+    known: Array,
+    true_rates: Array,
+    false_rates: Array,
+    log_odds: Array,
+    posterior: Array,
+    true_counts: Array,
+    false_counts: Array,
+) -> None:
+    """Run the E-step on a block of cells.
+
+    A worker ticks with probability 1 − exp(−rate), where the rate is the false one, plus the true
+    one if the tag applies. ``log_odds`` comes in as that of the cell with no tick, and gains each
+    tick's evidence. ``posterior`` follows it, unless ``known`` is 0 or 1 rather than −1. The counts
+    are each tick's expected Poisson events of either kind.
+    """
+    for cell in range(len(known)):
+        for tick in range(offsets[cell], offsets[cell + 1]):
+            # Until the second pass, the counts hold the two probabilities of the tick.
+            true_counts[tick] = -np.expm1(-true_rates[tick] - false_rates[tick])
+            false_counts[tick] = -np.expm1(-false_rates[tick])
+            log_odds[cell] += np.log(true_counts[tick] / false_counts[tick]) + true_rates[tick]
+        p = 1 / (1 + np.exp(-log_odds[cell])) if known[cell] < 0 else float(known[cell])
+        posterior[cell] = p
+        for tick in range(offsets[cell], offsets[cell + 1]):
+            if_true = p / true_counts[tick]
+            true_counts[tick] = true_rates[tick] * if_true
+            false_counts[tick] = false_rates[tick] * (if_true + (1 - p) / false_counts[tick])
+
+
+@kernel
+def count_shared(offsets: Array, tags: Array, first: Array, second: Array, shared: Array) -> None:
+    """Count the tags that each pair of sets shares. Set ``s`` owns a sorted slice of ``tags``."""
+    for pair in range(len(first)):
+        i, i_stop = offsets[first[pair]], offsets[first[pair] + 1]
+        j, j_stop = offsets[second[pair]], offsets[second[pair] + 1]
+        count = 0
+        while i < i_stop and j < j_stop:
+            a, b = tags[i], tags[j]
+            count += a == b
+            i += a <= b
+            j += b <= a
+        shared[pair] = count

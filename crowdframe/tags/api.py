@@ -1,0 +1,190 @@
+"""The calls that every kind of answer has."""
+
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._typing import By, Table
+from crowdframe.inference import Inference, MethodLike
+from crowdframe.tags.alpha import set_agreement, tag_agreement
+from crowdframe.tags.methods import KIND, METHODS
+from crowdframe.tags.scoring import score
+
+
+def infer(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> Inference:
+    """Run a method for tags and return everything that it estimated.
+
+    Parameters
+    ----------
+    labels : table
+        The columns ``worker, example, label``. A label is a list of tags: an empty list says that
+        none applies, and a null is no response. The table may instead have one row per ticked tag,
+        with one null where none applies.
+    method : str or function
+        "auto", "majority_vote", or a function from a labels table to a consensus.
+    gold : table, optional
+        Known tags, with the columns ``example, label``. These examples keep their tags.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately, such as a question.
+    seed : int
+        Passed to a function that names it.
+    **options
+        The method's own options, such as ``max_iter``.
+
+    Returns
+    -------
+    Inference
+        - ``consensus``: as ``aggregate`` gives it.
+        - ``probabilities``: ``example, label, probability``, one row per example and tag. If that
+          would be more than a million rows, it has only the tags that a worker or gold gave.
+        - ``workers``: ``worker, n_labels, n_ticks, precision, recall``.
+        - ``trace``: the largest change of a probability in each round.
+
+    Examples
+    --------
+    >>> ticked = [["dog", "park"], ["dog"], ["dog"], []]
+    >>> labels = pl.DataFrame({"worker": [1, 2, 3, 4], "example": 7, "label": ticked})
+    >>> infer(labels, "majority_vote").probabilities.rows()
+    [(7, 'dog', 0.75), (7, 'park', 0.25)]
+    """
+    return KIND.infer(METHODS, labels, method, gold, by, seed, **options)
+
+
+def aggregate(
+    labels: Table,
+    method: MethodLike = "auto",
+    *,
+    gold: Table | None = None,
+    by: By = None,
+    seed: int = 0,
+    **options: Any,
+) -> pl.DataFrame:
+    """Infer each example's true tags.
+
+    Parameters
+    ----------
+    labels : table
+        The columns ``worker, example, label``. A label is a list of tags: an empty list says that
+        none applies, and a null is no response. The table may instead have one row per ticked tag,
+        with one null where none applies.
+    method : str or function
+        "auto", "majority_vote", or a function from a labels table to a consensus.
+    gold : table, optional
+        Known tags, with the columns ``example, label``. These examples keep their tags.
+    by : str or list of str, optional
+        Columns whose groups are fitted separately, such as a question.
+    seed : int
+        Passed to a function that names it.
+    **options
+        The method's own options, such as ``max_iter``.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per example, sorted.
+
+        - ``example``: the id.
+        - ``label``: the sorted tags whose probability is above a half. Null with no response.
+        - ``confidence``: the probability that the whole list is right.
+
+    Examples
+    --------
+    >>> ticked = [["dog", "park"], ["park", "dog"], ["dog"], [], [], ["cat"]]
+    >>> labels = pl.DataFrame({"worker": [1, 2, 3] * 2, "example": [7] * 3 + [8] * 3})
+    >>> aggregate(labels.with_columns(label=pl.Series(ticked))).select("example", "label").rows()
+    [(7, ['dog', 'park']), (8, [])]
+    """
+    return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
+
+
+@checks_options
+def evaluate(result: Table | Inference, gold: Table, *, by: By = None) -> pl.DataFrame:
+    """Score inferred tags against gold.
+
+    Parameters
+    ----------
+    result : table or Inference
+        The inferred tags, with the columns ``example, label``.
+    gold : table
+        The true tags, with the same columns. A null list is unknown.
+    by : str or list of str, optional
+        Columns whose groups are scored separately.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row. Undefined values are null.
+
+        - ``n_scored``: examples with both gold and a result. All scores use these.
+        - ``n_missing``: examples with gold only.
+        - ``precision``, ``recall``, ``f1``: over all tags together (micro averages).
+        - ``macro_f1``: the mean F1 of the tags that occur in either table.
+        - ``exact``: the share of examples whose whole set is right.
+
+    Examples
+    --------
+    >>> result = pl.DataFrame({"example": [7, 8], "label": [["dog"], []]})
+    >>> gold = pl.DataFrame({"example": [7, 8], "label": [["dog", "park"], []]})
+    >>> evaluate(result, gold).select("precision", "recall", "exact").row(0)
+    (1.0, 0.5, 0.5)
+    """
+    return KIND.evaluate(score, result, gold, by)
+
+
+@checks_options
+def agreement(
+    labels: Table,
+    *,
+    distance: str = "jaccard",
+    per_tag: bool = False,
+    by: By = None,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """Measure agreement on sets of tags with Krippendorff's alpha.
+
+    Parameters
+    ----------
+    labels : table
+        The columns ``worker, example, label``. A label is a list of tags, or one ticked tag.
+    distance : {"jaccard", "masi"}, default "jaccard"
+        The distance between two sets. Jaccard's is 1 minus the share of their tags that both have.
+        MASI multiplies that share by 2/3 if one set is part of the other, and else by 1/3.
+    per_tag : bool, default False
+        Return one row per tag, as a yes-or-no question, with the statistics that
+        ``cf.agreement(per_class=True)`` has. The distance then plays no part.
+    by : str or list of str, optional
+        Columns whose groups are handled separately, such as a question.
+    seed : int, default 0
+        The random seed of the bootstrap.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row, or one per tag. Undefined values are null.
+
+        - ``observed``: the probability that two workers give an example the same set.
+        - ``alpha``, ``alpha_low``, ``alpha_high``: alpha and its 95% bootstrap interval.
+        - ``n_examples``: the examples with two or more workers.
+
+    Examples
+    --------
+    >>> labels = pl.DataFrame({"worker": [1, 2] * 2, "example": [7, 7, 8, 8]})
+    >>> labels = labels.with_columns(label=pl.Series([["dog", "park"], ["dog"], [], []]))
+    >>> [round(agreement(labels, distance=d)["alpha"].item(), 2) for d in ("jaccard", "masi")]
+    [0.67, 0.57]
+    """
+    check_choice("distance", distance, ("jaccard", "masi"))
+    check_choice("per_tag", per_tag, (False, True))
+    check_number("seed", seed, whole=True)
+    measure = partial(tag_agreement, seed) if per_tag else partial(set_agreement, distance, seed)
+    return KIND.measure(measure, labels, by)

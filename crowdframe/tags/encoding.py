@@ -1,0 +1,174 @@
+"""A tags table as arrays whose size follows the ticks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from crowdframe._messages import counted, warn
+from crowdframe._typing import Array
+from crowdframe.errors import InputError
+from crowdframe.tables.encoding import Ids, all_classes, class_codes, encode_ids
+from crowdframe.tables.ids import dense_codes, positions
+from crowdframe.tables.tags import flattened
+
+
+@dataclass(frozen=True)
+class Sets:
+    """Sets of tags, as one entry per tag of each set, sorted by set and then by tag."""
+
+    owners: Array
+    tags: Array
+    names: pl.Series
+    """The name of each tag code."""
+    n_differing: int
+    """The sets that were given in several rows which differ. They are those rows' union."""
+
+    @classmethod
+    def of(cls, lists: pl.Series, owner_of_row: Array) -> "Sets":
+        rows, flat = flattened(lists)
+        codes, names = dense_codes(flat)
+        n_tags = max(len(names), 1)
+        rows, codes = np.divmod(distinct(rows * n_tags + codes), n_tags)
+        owners, tags = np.divmod(distinct(owner_of_row[rows] * n_tags + codes), n_tags)
+        sizes = np.bincount(owners, minlength=len(lists))[owner_of_row]
+        is_smaller = np.bincount(rows, minlength=len(lists)) < sizes
+        return cls(owners, tags, names.alias("label"), len(distinct(owner_of_row[is_smaller])))
+
+
+def distinct(codes: Array) -> Array:
+    """The sorted distinct codes. Sorting is several times faster than ``np.unique``'s hashing."""
+    ordered = np.sort(codes)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def sets_by_example(table: pl.DataFrame, what: str) -> tuple[pl.Series, Sets]:
+    """The sorted examples of gold or a consensus that have a label, and their sets."""
+    table = table.filter(table["label"].is_not_null())
+    codes, examples = dense_codes(table["example"])
+    sets = Sets.of(table["label"], codes.astype(np.int64))
+    if sets.n_differing:
+        raise InputError(
+            f"{what} gives {counted(sets.n_differing, 'example')} several different lists of tags. "
+            "Keep one row per example; for several questions in one table, pass by=."
+        )
+    return examples, sets
+
+
+@dataclass(frozen=True)
+class Responses:
+    """One response per worker and example, sorted by example and then by worker."""
+
+    example_ids: Ids
+    worker_ids: Ids
+    examples: Array
+    workers: Array
+    sets: Sets
+
+    @classmethod
+    def of(cls, labels: pl.DataFrame) -> "Responses":
+        lists = labels["label"]
+        answered = lists.is_not_null().to_numpy() if lists.has_nulls() else None
+        examples, example_ids = encode_ids(labels["example"], answered)
+        workers, worker_ids = encode_ids(labels["worker"], answered)
+        n_workers = max(len(worker_ids.coded), 1)
+        keys, rows = np.unique(examples.astype(np.int64) * n_workers + workers, return_inverse=True)
+        sets = Sets.of(lists.drop_nulls(), rows)
+        if sets.n_differing:
+            warn(
+                f"In {counted(sets.n_differing, 'case')}, a worker gave an example several "
+                "different lists of tags, which were joined into one. If they answer different "
+                "questions, pass by=."
+            )
+        return cls(example_ids, worker_ids, keys // n_workers, keys % n_workers, sets)
+
+    @property
+    def n_examples(self) -> int:
+        return len(self.example_ids.coded)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.worker_ids.coded)
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """The ticks, grouped into cells. A cell is an example and a tag that a worker or gold gave it.
+
+    Examples have their position among all the ids as their code, so some may have no response.
+    """
+
+    responses: Responses
+    names: pl.Series
+    examples: Array
+    """Per response."""
+    is_gold: Array
+    """Per example."""
+    cell_examples: Array
+    cell_tags: Array
+    known: Array
+    """Per cell: 1 if gold has the tag, 0 if it does not, and −1 without gold."""
+    offsets: Array
+    """Cell ``c`` owns the ticks ``offsets[c]:offsets[c + 1]``."""
+    workers: Array
+    """Per tick."""
+
+    @classmethod
+    def of(cls, labels: pl.DataFrame, gold: pl.DataFrame | None) -> "Ticks":
+        responses = Responses.of(labels)
+        ids, sets = responses.example_ids, responses.sets
+        examples = ids.gather(np.arange(len(ids.all)))[responses.examples]
+        names, is_gold, gold_keys = _encode_gold(gold, ids.all, sets.names)
+        n_tags = max(len(names), 1)
+        keys = examples[sets.owners] * n_tags + positions(sets.names, names)[sets.tags]
+        order = np.argsort(keys, kind="stable")
+        cells = distinct(np.concatenate([keys, gold_keys]))
+        cell_examples, cell_tags = np.divmod(cells, n_tags)
+        known = is_gold[cell_examples].astype(np.int8) - 1
+        known[np.searchsorted(cells, gold_keys)] = 1
+        offsets = np.append(np.searchsorted(keys[order], cells), len(keys))
+        workers = responses.workers[sets.owners[order]]
+        return cls(
+            responses, names, examples, is_gold, cell_examples, cell_tags, known, offsets, workers
+        )
+
+    @property
+    def n_examples(self) -> int:
+        return len(self.is_gold)
+
+    @cached_property
+    def n_responses(self) -> Array:
+        """Per example."""
+        return np.bincount(self.examples, minlength=self.n_examples)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Per cell, the share of the example's workers who ticked it."""
+        return np.diff(self.offsets) / np.maximum(self.n_responses, 1)[self.cell_examples]
+
+    def per_tick(self, of_cells: Array) -> Array:
+        return np.repeat(of_cells, np.diff(self.offsets))
+
+    def with_gold(self, probabilities: Array) -> Array:
+        return np.where(self.known < 0, probabilities, self.known)
+
+
+def _encode_gold(
+    gold: pl.DataFrame | None, examples: pl.Series, given: pl.Series
+) -> tuple[pl.Series, Array, Array]:
+    """All the tags, which examples have gold, and the key of each of its cells."""
+    is_gold = np.zeros(len(examples), bool)
+    if gold is None:
+        return given, is_gold, np.zeros(0, np.int64)
+    gold_examples, sets = sets_by_example(gold, "gold")
+    names = all_classes(given, sets.names.to_frame(), None)
+    if len(sets.names) > 1 and 1 < len(given) == len(names) - len(sets.names):
+        warn("gold has none of the workers' tags. Check that both tables spell the tags alike.")
+    rows = positions(gold_examples, examples)
+    is_gold[rows] = True
+    return (
+        names,
+        is_gold,
+        rows[sets.owners] * len(names) + class_codes(sets.names, names)[sets.tags],
+    )

@@ -1,0 +1,59 @@
+"""The probabilities of the tags that no worker ticked, without a row for each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdframe._typing import Array
+from crowdframe.tags.encoding import Ticks
+
+_N_LEVELS = 64
+
+
+@dataclass(frozen=True)
+class Unticked:
+    """An unticked tag's probability depends on the example only through its workers' attention.
+
+    So examples with nearly equal attention share a level, and a table of levels × tags stands for
+    all examples × tags. The last level, with probability 0, is for gold and for no response.
+    """
+
+    ticks: Ticks
+    levels: Array
+    table: Array
+
+    @classmethod
+    def never(cls, ticks: Ticks) -> "Unticked":
+        return cls(ticks, np.zeros(ticks.n_examples, np.intp), np.zeros((1, len(ticks.names))))
+
+    @classmethod
+    def of(cls, ticks: Ticks, attention: Array, log_odds: Array, salience: Array) -> "Unticked":
+        """The log odds of a tag fall by its ``salience`` times the example's ``attention``."""
+        is_open = (ticks.n_responses > 0) & ~ticks.is_gold
+        if not is_open.any():
+            return cls.never(ticks)
+        logs = np.log(attention[is_open])
+        steps = np.rint((logs - logs.min()) / (np.ptp(logs) + 1e-6) * (_N_LEVELS - 1)).astype(int)
+        own = (np.cumsum(np.bincount(steps) > 0) - 1)[steps]
+        means = np.bincount(own, attention[is_open]) / np.bincount(own)
+        levels = np.full(ticks.n_examples, len(means))
+        levels[is_open] = own
+        # At most a half, because a tag that nobody ticked is never chosen.
+        odds = np.exp(np.minimum(log_odds - np.outer(np.append(means, np.inf), salience), 0))
+        return cls(ticks, levels, odds / (1 + odds))
+
+    def by_example(self, terms: Array) -> Array:
+        """Sum ``terms``, which are shaped like the table, over each example's unticked tags."""
+        ticks = self.ticks
+        in_cells = np.bincount(ticks.cell_examples, self._in_cells(terms), ticks.n_examples)
+        return terms.sum(axis=1)[self.levels] - in_cells
+
+    def by_tag(self, weights: Array) -> Array:
+        """Sum each tag's probabilities where it is unticked, with one weight per example."""
+        ticks, totals = self.ticks, np.bincount(self.levels, weights, len(self.table))
+        in_cells = self._in_cells(self.table) * weights[ticks.cell_examples]
+        everywhere = (self.table * totals[:, None]).sum(axis=0)
+        return everywhere - np.bincount(ticks.cell_tags, in_cells, len(ticks.names))
+
+    def _in_cells(self, terms: Array) -> Array:
+        return terms[self.levels[self.ticks.cell_examples], self.ticks.cell_tags]
