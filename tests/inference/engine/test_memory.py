@@ -3,6 +3,7 @@ import os
 import polars as pl
 import pytest
 
+import crowdframe as cf
 from crowdframe.inference.engine import memory
 from tests.inference.engine.test_processes import run_python
 

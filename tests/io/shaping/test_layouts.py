@@ -149,7 +149,9 @@ def test_partitions_become_typed_columns(tmp_path):
             ("w", "1", "x", "a b", 7),
             ("w", "1", "x", "c", 8),
         ]
-    assert cf.read_labels(tmp_path / "q*" / "*" / "*", question="c").rows() == [("w", "1", "x", 8)]
+    assert cf.read_labels(tmp_path / "q*" / "*" / "*", question="c").rows() == [
+        ("w", "1", "x", "c", 8)
+    ]
 
 
 def test_a_survey_skips_the_columns_about_the_worker():
