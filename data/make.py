@@ -62,11 +62,23 @@ def fruit() -> cf.Dataset:
     return cf.Dataset(crowd.labels, crowd.gold, features)
 
 
+def essays(folder: Path) -> None:
+    """150 essays, each marked from 1 to 10 by four of twelve workers, who mark too low."""
+    labels, gold, _ = cf.simulate.ratings(
+        150, 12, per_example=4, scale=(1, 10), step=1, shared_bias=-0.08, spammers=0.1, typos=0.01
+    )
+    labels = named(labels, "worker", "worker_", 2).cast({"label": pl.Int64})
+    gold = gold.with_columns(pl.col("label").round(1))
+    for table, name in ((labels, "essays.csv"), (gold, "essays.gold.csv")):
+        cf.write_table(named(table, "example", "essay_", 3), folder / name)
+
+
 def main(folder: Path) -> None:
     photos = pets()
     cf.write_labels(photos.labels, folder / "pets.csv")
     cf.write_gold(photos.gold, folder / "pets.gold.csv")
     cf.write_dataset(fruit(), folder / "fruit")
+    essays(folder)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def _is_result(path: Path) -> bool:
         columns = list(pl.read_parquet_schema(path))
     except (OSError, pl.exceptions.PolarsError):
         return False
-    return columns[:3] in (["example", "label", "confidence"], ["example", "label", "probability"])
+    return columns[:3] in (["example", "label", x] for x in ("confidence", "probability", "low"))
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """From a folder of Parquet to a folder of Parquet."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdframe._checks import check_number
+from crowdframe import ratings
+from crowdframe._checks import check_choice, check_number
 from crowdframe._messages import warn
 from crowdframe._typing import Table
 from crowdframe.distributed import shards
@@ -30,13 +31,18 @@ from crowdframe.distributed.source import (
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference, MethodLike, method_name, record_of
 from crowdframe.inference.api import check_history, model_of
+from crowdframe.inference.engine.blocks import Run
 from crowdframe.inference.engine.decoding import summary_table
 from crowdframe.inference.engine.fitting import BlockModel
 from crowdframe.inference.registry import RECORDS
 from crowdframe.io.files.paths import FilePath, as_path
+from crowdframe.kinds import KindInference
+from crowdframe.ratings.encoding import Rated, workers_table
+from crowdframe.ratings.methods import fit_of
 from crowdframe.tables.encoding import Ids, all_classes, encode_history, known_gold
 from crowdframe.tables.ids import positions
-from crowdframe.tables.schemas import confusion_table
+from crowdframe.tables.ratings import rated_examples
+from crowdframe.tables.schemas import confusion_table, one_row_per_example
 
 METHODS = MappingProxyType(
     {name: record.function for name, record in RECORDS.items() if record.on_cluster}
@@ -52,6 +58,7 @@ def aggregate_to(
     output: FilePath,
     *,
     method: MethodLike = "auto",
+    kind: str = "classes",
     client: Any = None,
     gold: Table | None = None,
     probabilities: FilePath | None = None,
@@ -72,7 +79,10 @@ def aggregate_to(
     output : path
         The folder for the consensus. It appears only when it is complete.
     method : str or function
-        One of ``cf.distributed.METHODS``, by name or as its function.
+        One of ``cf.distributed.METHODS``, by name or as its function. For ratings, one of
+        ``cf.ratings.METHODS``.
+    kind : {"classes", "ratings"}
+        Whether the labels are classes or numbers.
     client : dask.distributed.Client or str, optional
         A client or a scheduler's address. Without one, a local cluster is started and closed, so a
         script needs the usual ``if __name__ == "__main__":``.
@@ -101,14 +111,10 @@ def aggregate_to(
     """
     if options.pop("by", None) is not None:
         raise InputError("by= does not run on a cluster. Give each group its own source.")
-    history = options.pop("history", None)
-    record, model = record_of(method), model_of(method, **options)
-    if record is None or not record.on_cluster or not isinstance(model, BlockModel):
-        raise InputError(
-            f"{method_name(method)} does not run on a cluster, as it is not fitted from summed "
-            f"worker statistics. These do: {', '.join(METHODS)}."
-        )
-    check_history(method, history)
+    check_choice("kind", kind, ("classes", "ratings"))
+    if kind == "ratings" and probabilities is not None:
+        raise InputError("Ratings have no probabilities. The output has each label's interval.")
+    solve = (_ratings_solver if kind == "ratings" else _classes_solver)(method, options)
     check_number("seed", seed, whole=True)
     if partitions is not None:
         check_number("partitions", partitions, 1, whole=True)
@@ -118,10 +124,30 @@ def aggregate_to(
     read = [*files, *(as_path(name).resolve() for name in named)]
     for index, folder in enumerate(folders):
         check_replaceable(folder, [*read, *folders[:index]])
-    pieces = cut_into_pieces(files, {"worker": worker, "example": example, "label": label})
+    pieces = cut_into_pieces(files, {"worker": worker, "example": example, "label": label}, kind)
     n_rows = sum(piece.n_rows for piece in pieces)
     partitions = partitions or max(math.ceil(n_rows / _ROWS_PER_PARTITION), _FEWEST_PARTITIONS)
-    return _Job(pieces, partitions, folders, client).solve(model, gold, history, seed)
+    return solve(_Job(pieces, partitions, folders, client, seed), gold=gold)
+
+
+def _classes_solver(method: MethodLike, options: dict[str, Any]) -> Callable[..., Inference]:
+    history = options.pop("history", None)
+    record, model = record_of(method), model_of(method, **options)
+    if record is None or not record.on_cluster or not isinstance(model, BlockModel):
+        raise InputError(
+            f"{method_name(method)} does not run on a cluster, as it is not fitted from summed "
+            f"worker statistics. These do: {', '.join(METHODS)}."
+        )
+    check_history(method, history)
+    return partial(_Job.solve, model=model, history=history)
+
+
+def _ratings_solver(method: MethodLike, options: dict[str, Any]) -> Callable[..., Inference]:
+    names = {function: name for name, function in ratings.METHODS.items()}
+    name = names.get(getattr(method, "func", method), method) if callable(method) else method
+    check_choice("method", name, ratings.METHODS)
+    fit = fit_of(str(name), **getattr(method, "keywords", {}) | options)
+    return partial(_Job.solve_ratings, name=name, fit=fit)
 
 
 @dataclass(frozen=True)
@@ -130,40 +156,64 @@ class _Job:
     n_partitions: int
     folders: Sequence[Path]
     client: Any
+    seed: int
 
-    def solve(
-        self, model: BlockModel, gold: Table | None, history: Table | None, seed: int
-    ) -> Inference:
+    def solve(self, model: BlockModel, gold: Table | None, history: Table | None) -> Inference:
         known = None if gold is None else known_gold(gold)
         earlier = None if history is None else confusion_table(history)
-        with ExitStack() as stack:
-            client = stack.enter_context(connect(self.client))
-            unfinished = [stack.enter_context(replacing_folder(folder)) for folder in self.folders]
-            run, workers = self._load(client, known, earlier, seed)
-            stack.callback(run.release)
+        with self._running(known, earlier) as (run, workers, write):
             estimates = model.solve(run)
             if estimates.warning:
                 warn(estimates.warning)
             names = ("workers", "classes", "trace", *estimates.tables)
             tables = {name: summary_table(name, estimates, workers) for name in names}
-            values = estimates.decisions().parts, estimates.posterior.parts, range(len(run.blocks))
-            parts = client.map(
-                shards.write_part, run.blocks, *values, folders=unfinished, pure=False
-            )
-            client.gather(parts, errors="skip")  # Let all end, so that none writes after a failure.
-            client.gather(parts)
+            write(shards.write_part, estimates.decisions().parts, estimates.posterior.parts)
         written = _Written(
             tables, dict(zip(("consensus", "probabilities"), self.folders, strict=False))
         )
         return Inference(model.name, estimates.trace.converged, None, written.build, _local=False)
 
+    def solve_ratings(
+        self, name: str, fit: Callable[[Run], Rated], gold: Table | None
+    ) -> Inference:
+        known = None if gold is None else one_row_per_example(rated_examples(gold), "gold")
+        with self._running(known if known is None else known.drop_nulls()) as (run, workers, write):
+            rated = fit(run)
+            tables = {
+                "workers": workers_table(workers, run.n_labels, rated),
+                "trace": rated.trace.table(),
+            }
+            write(shards.write_ratings_part, rated.values.parts)
+        written = _Written(tables, {"consensus": self.folders[0]}, has_probabilities=False)
+        return KindInference(name, rated.trace.converged, None, written.build, _local=False)
+
+    @contextmanager
+    def _running(
+        self, gold: pl.DataFrame | None, history: pl.DataFrame | None = None
+    ) -> Iterator[tuple[ClusterRun, Ids, Callable[..., None]]]:
+        """Yield the loaded run, its workers, and a function that writes each shard's part."""
+        with ExitStack() as stack:
+            client = stack.enter_context(connect(self.client))
+            unfinished = [stack.enter_context(replacing_folder(folder)) for folder in self.folders]
+            run, workers = self._load(client, gold, history)
+            stack.callback(run.release)
+
+            def write(writer: Callable[..., None], *values: list[Any]) -> None:
+                columns = run.blocks, *values, range(len(run.blocks))
+                parts = client.map(writer, *columns, folders=unfinished, pure=False)
+                # Let all end, so that none writes after a failure.
+                client.gather(parts, errors="skip")
+                client.gather(parts)
+
+            yield run, workers, write
+
     def _load(
-        self, client: Any, gold: pl.DataFrame | None, history: pl.DataFrame | None, seed: int
+        self, client: Any, gold: pl.DataFrame | None, history: pl.DataFrame | None
     ) -> tuple[ClusterRun, Ids]:
         """Number the workers and classes, partition by example, and encode each partition."""
         found = client.map(distinct_ids, [publish(client, p) for p in self.pieces], pure=False)
         everyone, answering, given = reduce(client, merge_ids, found)
-        classes = all_classes(given, gold, history)
+        classes = given if self.pieces[0].has_ratings else all_classes(given, gold, history)
         workers = Ids(everyone, positions(answering, everyone))
         past = None if history is None else encode_history(history, workers, classes)
         setting = shards.Setting(self.pieces[0].dtypes["example"], len(answering), classes, gold)
@@ -178,7 +228,7 @@ class _Job:
             worker_ids=answering,
             classes=classes,
             history=past,
-            seed=seed,
+            seed=self.seed,
             client=client,
             blocks=loaded,
             largest_shard=int(sizes[:, 0].max()),
@@ -196,10 +246,9 @@ class _Job:
         table = table.shuffle(
             "example", npartitions=self.n_partitions, ignore_index=True, shuffle_method="p2p"
         )
+        make = shards.make_ratings_shard if self.pieces[0].has_ratings else shards.make_shard
         return list(
-            client.compute(
-                [dask.delayed(shards.make_shard)(part, setting) for part in table.to_delayed()]
-            )
+            client.compute([dask.delayed(make)(part, setting) for part in table.to_delayed()])
         )
 
 
@@ -209,11 +258,12 @@ class _Written:
 
     tables: Mapping[str, pl.DataFrame | None]
     folders: Mapping[str, Path]
+    has_probabilities: bool = True
 
     def build(self, name: str) -> pl.DataFrame | None:
         if name in self.folders:
             parts = sorted(self.folders[name].iterdir())
             return pl.read_parquet(parts, glob=False).sort("example", maintain_order=True)
-        if name == "probabilities":
+        if name == "probabilities" and self.has_probabilities:
             raise InputError("The probabilities were not kept. Name a folder with probabilities=.")
         return self.tables.get(name)

@@ -14,6 +14,7 @@ from crowdframe.inference.engine.decoding import Columns, consensus_table, proba
 from crowdframe.inference.engine.posterior import Posterior
 from crowdframe.io.files.atomic import replacing
 from crowdframe.kernels.encoding.grouping import group_by_example
+from crowdframe.ratings import encoding as ratings
 from crowdframe.tables.encoding import Ids, encode_ids, gold_codes
 from crowdframe.tables.ids import cast_like
 
@@ -61,9 +62,28 @@ def make_shard(partition: Any, setting: Setting) -> Shard:
     return Shard(block, example_ids, all_gold, setting.classes)
 
 
+def make_ratings_shard(partition: Any, setting: Setting) -> Shard:
+    """As ``make_shard``, for labels and gold that are floats."""
+    workers, labels = (partition[name].to_numpy() for name in ("worker", "label"))
+    answered = ~np.isnan(labels)
+    ids = cast_like(pl.Series("example", partition["example"]), setting.example_type)
+    examples, example_ids = encode_ids(ids, None if answered.all() else answered)
+    all_gold = ratings.gold_values(setting.gold, example_ids.all)
+    responses = examples, workers[answered].astype(np.uint32), labels[answered]
+    block = Block(
+        *ratings.group_ratings(*responses, len(example_ids.coded)),
+        example_ids.gather(all_gold),
+        example_ids.coded,
+        setting.n_workers,
+        1,
+    )
+    return Shard(block, example_ids, all_gold, setting.classes)
+
+
 def measure(shard: Shard) -> tuple[int, int, int]:
     """A shard's examples with a response, its responses, and its examples with gold."""
-    return shard.block.n_examples, len(shard.block.labels), int((shard.all_gold >= 0).sum())
+    known = ~np.isnan(shard.all_gold) if shard.classes.dtype.is_float() else shard.all_gold >= 0
+    return shard.block.n_examples, len(shard.block.labels), int(known.sum())
 
 
 def write_part(
@@ -73,6 +93,10 @@ def write_part(
     _write(consensus_table(shard, [decided]), folders[0], index)
     if len(folders) > 1:
         _write(probability_table(shard, [posterior]), folders[1], index)
+
+
+def write_ratings_part(shard: Shard, values: Array, index: int, folders: Sequence[Path]) -> None:
+    _write(ratings.consensus_table(shard.example_ids, shard.all_gold, [values]), folders[0], index)
 
 
 def _write(table: pl.DataFrame, folder: Path, index: int) -> None:

@@ -19,6 +19,7 @@ from crowdframe.io.shaping.long import without_rivals
 from crowdframe.io.shaping.types import as_integers
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns, plain_name
 from crowdframe.tables.ids import as_ids, dense_codes, positions
+from crowdframe.tables.ratings import ratings_table
 from crowdframe.tables.schemas import labels_table
 
 Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -39,13 +40,17 @@ class Piece:
     partitions: Mapping[str, Any] = field(default_factory=dict)
     """The columns that Hive keeps in the names of the file's folders, with their values."""
 
+    @property
+    def has_ratings(self) -> bool:
+        return self.dtypes["label"] == pl.Float64
+
     def read(self) -> pl.DataFrame:
         with as_input_error(f"{self.path} cannot be read as Parquet"):
             rows = _scan(self.path, self.partitions).slice(self.start, self.n_rows)
             frame = rows.select(pl.selectors.by_name(*self.columns.values())).collect()
             frame = pl.DataFrame([frame[name].alias(role) for role, name in self.columns.items()])
             try:
-                frame = labels_table(frame)
+                frame = ratings_table(frame) if self.has_ratings else labels_table(frame)
             except InputError as error:
                 raise InputError(f"In {self.path}, from row {self.start:,} on: {error}") from None
             return pl.DataFrame([column.cast(self.dtypes[column.name]) for column in frame])
@@ -81,7 +86,9 @@ def source_files(source: Source) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def cut_into_pieces(files: Sequence[Path], chosen: Mapping[str, str | None]) -> list[Piece]:
+def cut_into_pieces(
+    files: Sequence[Path], chosen: Mapping[str, str | None], kind: str
+) -> list[Piece]:
     """Read the files' footers, check that they agree, and cut them by rows."""
     found = []
     dtypes: dict[str, pl.DataType] = {}
@@ -98,7 +105,9 @@ def cut_into_pieces(files: Sequence[Path], chosen: Mapping[str, str | None]) -> 
         columns = find_columns(names, LABELS_SYNONYMS, str(path), chosen, advice)
         found.append(Piece(path, columns, {}, 0, n_rows, partitions))
         for role, name in columns.items():
-            dtype = as_ids(pl.Series(name, dtype=schema[name]), str(path)).dtype
+            is_rating = (kind, role) == ("ratings", "label")
+            column = pl.Series(name, dtype=pl.Float64 if is_rating else schema[name])
+            dtype = (column if is_rating else as_ids(column, str(path))).dtype
             if n_rows and schema[name] != pl.Null:
                 dtypes[role] = _wider(dtypes.get(role), dtype, name, path)
             if_empty[role] = dtype
@@ -174,9 +183,8 @@ def distinct_ids(piece: Piece) -> list[pl.Series]:
     """A piece's workers, those of them who responded, and its classes."""
     frame = piece.read()
     responses = frame.drop_nulls("label")
-    return [
-        dense_codes(ids)[1] for ids in (frame["worker"], responses["worker"], responses["label"])
-    ]
+    classes = responses["label"].clear() if piece.has_ratings else responses["label"]
+    return [dense_codes(ids)[1] for ids in (frame["worker"], responses["worker"], classes)]
 
 
 def merge_ids(parts: Sequence[list[pl.Series]]) -> list[pl.Series]:
@@ -185,13 +193,15 @@ def merge_ids(parts: Sequence[list[pl.Series]]) -> list[pl.Series]:
 
 
 def for_shuffle(piece: Piece, known: tuple[pl.Series, pl.Series]) -> Any:
-    """A piece as the pandas table that Dask shuffles, with workers and labels as codes (or -1)."""
+    """A piece as the pandas table that Dask shuffles, with workers and classes as codes (or -1)."""
     frame = piece.read()
     examples = frame["example"]
     if not (examples.dtype.is_integer() and examples.dtype != pl.Int128):
         examples = examples.cast(pl.String)
     codes = [
-        pl.Series(role, positions(frame[role], ids).astype(np.int32))
+        frame[role]
+        if frame[role].dtype.is_float()
+        else pl.Series(role, positions(frame[role], ids).astype(np.int32))
         for role, ids in zip(("worker", "label"), known, strict=True)
     ]
     table = pl.DataFrame([examples, *codes]).to_pandas()

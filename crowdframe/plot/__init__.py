@@ -7,12 +7,14 @@ chart, ``chart.save("name.png")`` writes it, and Altair's methods change its sty
 from crowdframe.plot.confidences import confidence, reliability
 from crowdframe.plot.crowds import confusion, workers
 from crowdframe.plot.methods import comparison, frequencies, redundancy
+from crowdframe.plot.ratings import raters
 
 __all__ = [
     "comparison",
     "confidence",
     "confusion",
     "frequencies",
+    "raters",
     "redundancy",
     "reliability",
     "workers",

@@ -107,6 +107,43 @@ def test_text_ids_blanks_repeats_gold_and_history_work(client, tmp_path, dtype, 
         _ = fit.probabilities
 
 
+@pytest.mark.parametrize("method", ["auto", "crh"])
+def test_ratings_give_the_one_machine_result(client, tmp_path, method):
+    labels, gold, _ = cf.simulate.ratings(300, per_example=(1, 6), shared_bias=0.1, typos=0.02)
+    blank = pl.DataFrame({"worker": [99, 1], "example": [1000, 1001], "label": [None, np.nan]})
+    labels = pl.concat([labels, labels.head(9), blank]).cast({"example": pl.String})
+    options = {"gold": gold.head(20).with_columns(pl.col("label") - 11), "max_iter": 3}
+    stored(labels, tmp_path / "in")
+    (tmp_path / "out").mkdir()
+    cf.ratings.aggregate(labels.head()).write_parquet(tmp_path / "out" / "part-00009.parquet")
+
+    fit = aggregate_to(
+        tmp_path / "in", tmp_path / "out", kind="ratings", method=method, client=client, **options
+    )
+
+    expected = cf.ratings.infer(labels, method, **options)
+    assert_close(fit.consensus, expected.consensus)
+    assert_close(fit.workers, expected.workers)
+    assert "workers" in repr(fit)
+
+
+def test_bad_ratings_and_options_are_refused(client, tmp_path):
+    labels = cf.simulate.ratings(5).labels
+    labels[3, "label"] = np.inf
+    labels.write_parquet(tmp_path / "in.parquet")
+    for options, message in [
+        ({}, r"in\.parquet.*inf in row 3"),
+        ({"kind": "tags"}, "kind must be"),
+        ({"method": "glad"}, "method must be"),
+        ({"probabilities": tmp_path / "p"}, "no probabilities"),
+        ({"history": labels}, "no option 'history'"),
+    ]:
+        options = {"kind": "ratings", "client": client} | options
+        with pytest.raises(cf.InputError, match=message):
+            aggregate_to(tmp_path / "in.parquet", tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize("n_rows", [0, 1])
 def test_empty_partitions_give_empty_parts(client, tmp_path, n_rows):
     labels = crowd().labels.head(n_rows)

@@ -13,6 +13,9 @@ import crowdframe as cf
 CROWD = cf.simulate.crowd(200, 8, shares={"ham": 3, "spam": 1}, per_example=4, spammers=0.25)
 CHARTS = {
     "workers": lambda labels, gold: cf.plot.workers(cf.worker_quality(labels, gold)),
+    "raters": lambda labels, gold: cf.plot.raters(
+        cf.ratings.infer(labels.with_columns(label=pl.col("label").str.len_bytes())).workers
+    ),
     "confusion": lambda labels, gold: cf.plot.confusion(cf.confusion(labels, gold)),
     "confidence": lambda labels, gold: cf.plot.confidence(cf.aggregate(labels)),
     "reliability": lambda labels, gold: cf.plot.reliability(cf.aggregate(labels), gold),
@@ -52,6 +55,16 @@ def test_workers_are_named_from_best_to_worst_and_stay_text():
     shown = [name.replace("\x00", "\\x00") for name in names]
     assert [text for text in drawn(chart)[0] if text in shown] == shown
     assert "</script><b>" not in chart.to_html()
+
+
+def test_raters_names_the_unusual_workers_and_stays_small():
+    workers = cf.ratings.infer(cf.simulate.ratings(3000, 2000).labels).workers
+    workers = workers.cast({"worker": pl.String})
+    workers[7, "worker"], workers[7, "bias"] = "</script>harsh", -9.0
+    chart = cf.plot.raters(workers)
+    assert "</script>harsh" in drawn(chart)[0]
+    assert "</script>harsh" not in chart.to_html()
+    assert len(json.dumps(chart.to_dict())) < 100_000
 
 
 def test_charts_of_large_data_stay_small():
