@@ -1,6 +1,7 @@
 """The accuracy, intervals and speed of the methods for ratings.
 
 python benchmarks/ratings.py accuracy FOLDER    NAME.parquet and NAME.gold.parquet for each set
+python benchmarks/ratings.py ordered STEM...    the same two files, for classes on a scale
 python benchmarks/ratings.py coverage
 python benchmarks/ratings.py speed
 """
@@ -68,6 +69,21 @@ def real_rows(folder):
     yield "mean", *np.mean(ratios, axis=0).tolist(), *[None] * 4
 
 
+def ordered_rows(stems):
+    rows = []
+    for stem in stems:
+        labels, gold = (pl.read_parquet(f"{stem}{end}.parquet") for end in ("", ".gold"))
+        median = cf.ratings.evaluate(cf.ratings.aggregate(labels, "median"), gold)["mae"].item()
+        scores = pl.concat(
+            cf.evaluate(cf.aggregate(labels, order=order), gold, order=True)
+            for order in (None, True)
+        )
+        rows.append([median, *scores["mae"], *scores["accuracy"]])
+        yield stem.name, *rows[-1]
+    if rows:
+        yield "mean", *np.mean(rows, axis=0).tolist()
+
+
 def simulated_rows():
     for name, options in CROWDS.items():
         figures = []
@@ -96,15 +112,19 @@ def speed_rows():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["accuracy", "coverage", "speed"])
-    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("table", choices=["accuracy", "ordered", "coverage", "speed"])
+    parser.add_argument("paths", nargs="*", type=Path)
     arguments = parser.parse_args()
     if arguments.table == "accuracy":
-        if arguments.folder is None or not any(arguments.folder.glob("*.gold.parquet")):
+        if len(arguments.paths) != 1 or not any(arguments.paths[0].glob("*.gold.parquet")):
             parser.error("accuracy needs a folder with files NAME.gold.parquet")
         header = ["set", "auto", "median", "crh", "catd", "coverage"]
         header += ["with gold, all examples", "with gold, the others", "coverage with gold"]
-        print_table(header, real_rows(arguments.folder), title="RMSE as a share of the mean's")
+        print_table(header, real_rows(*arguments.paths), title="RMSE as a share of the mean's")
+    elif arguments.table == "ordered":
+        header = ["set", "median", "auto", "auto with order"]
+        header += ["accuracy of auto", "accuracy with order"]
+        print_table(header, ordered_rows(arguments.paths), title="Mean absolute error")
     elif arguments.table == "coverage":
         header = ["simulated crowd", "RMSE / the mean's", "coverage", "coverage with gold"]
         print_table(header, simulated_rows())

@@ -18,6 +18,7 @@ from crowdframe.inference.own_methods import FunctionModel
 from crowdframe.inference.registry import METHODS, RECORDS
 from crowdframe.inference.result import Inference
 from crowdframe.tables.encoding import Crowd
+from crowdframe.tables.order import Order, is_ordered
 
 MethodLike: TypeAlias = str | Callable[..., Any]
 MethodsLike: TypeAlias = MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike]
@@ -28,6 +29,7 @@ def infer(
     method: MethodLike = "auto",
     *,
     gold: Table | None = None,
+    order: Order = None,
     by: By = None,
     seed: int = 0,
     allow_unmatched: bool = False,
@@ -46,6 +48,9 @@ def infer(
     gold : table, optional
         Known labels, with the columns ``example, label``. These examples keep their label, and
         help to judge the workers.
+    order : list or bool, optional
+        For classes on a scale: the classes from lowest to highest, or True for numbers or an Enum.
+        A near miss then counts as evidence. Of the built-in methods, only ``auto`` can use it.
     by : str or list of str, optional
         Columns whose groups are fitted separately, such as a question.
     seed : int
@@ -69,6 +74,8 @@ def infer(
     """
     history = options.pop("history", None)
     check_history(method, history)
+    if order is not None:
+        options["order"] = order
     if allow_unmatched:
         gold, history = without_unmatched(labels, gold, history, by)
     return solve(model_of(method, **options), labels, gold, history, by, seed)
@@ -79,6 +86,7 @@ def aggregate(
     method: MethodLike = "auto",
     *,
     gold: Table | None = None,
+    order: Order = None,
     by: By = None,
     seed: int = 0,
     allow_unmatched: bool = False,
@@ -97,6 +105,9 @@ def aggregate(
     gold : table, optional
         Known labels, with the columns ``example, label``. These examples keep their label, and
         help to judge the workers.
+    order : list or bool, optional
+        For classes on a scale: the classes from lowest to highest, or True for numbers or an Enum.
+        A near miss then counts as evidence. Of the built-in methods, only ``auto`` can use it.
     by : str or list of str, optional
         Columns whose groups are fitted separately, such as a question.
     seed : int
@@ -120,7 +131,7 @@ def aggregate(
     >>> aggregate(labels).select("example", "label").rows()
     [(7, 'cat')]
     """
-    options["allow_unmatched"] = allow_unmatched
+    options |= {"allow_unmatched": allow_unmatched, "order": order}
     return infer(labels, method, gold=gold, by=by, seed=seed, **options).consensus
 
 
@@ -137,6 +148,11 @@ def model_of(method: MethodLike, **options: Any) -> Model:
     """Check a method and its own options, and bind them."""
     name = method_name(method)
     if built_in := record_of(method):
+        if not takes(method, "order") and is_ordered(options.pop("order", None)):
+            raise InputError(
+                f"{name} treats the classes as unordered, so it cannot use order=. Use 'auto', or "
+                "cf.ratings.aggregate for the mean or median of numbers."
+            )
         return built_in.model(**getattr(method, "keywords", {}) | options)
     assert callable(method)
     parameters = inspect.signature(method).parameters

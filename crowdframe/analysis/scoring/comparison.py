@@ -20,10 +20,12 @@ from crowdframe.inference import (
     infer_encoded,
     named_methods,
     record_of,
+    takes,
 )
 from crowdframe.inference.registry import RECORDS
 from crowdframe.progress import progress_bar
 from crowdframe.tables.encoding import Crowd, encode
+from crowdframe.tables.order import Order, is_ordered, scale_of
 from crowdframe.tables.results import float_columns
 from crowdframe.tables.schemas import labels_table
 
@@ -35,6 +37,7 @@ def compare(
     methods: MethodsLike | None = None,
     *,
     positive: object = None,
+    order: Order = None,
     by: By = None,
     seed: int = 0,
     progress: bool | None = None,
@@ -52,6 +55,9 @@ def compare(
         default, all built-in methods that fit the number of classes.
     positive : label, optional
         The positive class of two, as in ``evaluate``.
+    order : list or bool, optional
+        For classes on a scale, as in ``evaluate``. It adds ``mae`` and ``quadratic_kappa``, and is
+        passed to the methods that can use it.
     by : str or list of str, optional
         Columns whose groups are fitted and scored separately.
     seed : int
@@ -77,7 +83,9 @@ def compare(
     if positive is not None:
         check_positive(positive, labels_table(labels), gold)
     named = None if methods is None else named_methods(methods)
-    run = partial(_compare, methods=named, positive=positive, seed=seed, progress=progress)
+    run = partial(
+        _compare, methods=named, positive=positive, order=order, seed=seed, progress=progress
+    )
     return per_group(
         run,
         by,
@@ -92,10 +100,13 @@ def _compare(
     *,
     methods: Mapping[str, MethodLike] | None,
     positive: object,
+    order: Order,
     seed: int,
     progress: bool | None,
 ) -> pl.DataFrame:
     crowd = encode(labels)
+    if is_ordered(order):
+        scale_of(order, crowd.classes)  # A bad order is an error, not a method to leave out.
     fitting = {
         k: k for k, record in RECORDS.items() if crowd.n_classes <= 2 or not record.two_class
     }
@@ -103,13 +114,15 @@ def _compare(
     with progress_bar("compare", len(methods or fitting), progress) as advance:
         for name, method in (methods or fitting).items():
             try:
-                fit, seconds = _timed(crowd, method, seed)
+                fit, seconds = _timed(crowd, method, order, seed)
             except InputError as error:  # Such as too many classes for its memory.
                 if methods or method == "majority_vote":
                     raise
                 warn(f"{method} was left out. {error}")
             else:
-                scores = score(fit.consensus, gold, fit.probabilities, positive=positive)
+                scores = score(
+                    fit.consensus, gold, fit.probabilities, positive=positive, order=order
+                )
                 row = [pl.Series("method", [name]), *scores]
                 # Programs may rely on the place of seconds, so newer scores follow it.
                 row.insert(scores.columns.index("ece") + 2, *float_columns(seconds=seconds))
@@ -118,11 +131,13 @@ def _compare(
     return pl.concat(rows)
 
 
-def _timed(crowd: Crowd, method: MethodLike, seed: int) -> tuple[Inference, float]:
+def _timed(crowd: Crowd, method: MethodLike, order: Order, seed: int) -> tuple[Inference, float]:
     """Fit a method, and count the seconds to its consensus less those spent compiling."""
+    is_wanted = takes(method, "order") and "order" not in getattr(method, "keywords", {})
+    options = {"order": order} if order is not None and is_wanted else {}
     compiling: list[float] = []
     start = time.perf_counter()
     with install_timer("numba:compiler_lock", compiling.append):
-        fit = infer_encoded(crowd, method, seed=seed)
+        fit = infer_encoded(crowd, method, seed=seed, **options)
         _ = fit.consensus
     return fit, max(time.perf_counter() - start - sum(compiling), 0.0)

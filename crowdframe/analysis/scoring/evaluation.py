@@ -14,6 +14,7 @@ from crowdframe.analysis.scoring.metrics import class_aucs, expected_calibration
 from crowdframe.errors import InputError
 from crowdframe.tables.encoding import class_codes, known_gold
 from crowdframe.tables.ids import as_ids, comparable, dense_codes, positions, take
+from crowdframe.tables.order import Order, is_ordered, scale_of
 from crowdframe.tables.positive import positive_code
 from crowdframe.tables.posterior import SparsePosterior
 from crowdframe.tables.results import count_columns, float_columns, ratio
@@ -68,6 +69,7 @@ def evaluate(
     *,
     probabilities: Table | None = None,
     positive: object = None,
+    order: Order = None,
     by: By = None,
 ) -> pl.DataFrame:
     """Score a consensus against gold.
@@ -83,6 +85,8 @@ def evaluate(
     positive : object, optional
         The positive class, when there are two. By default 1 or True, or else the class that is
         rarer in gold.
+    order : list or bool, optional
+        For classes on a scale: the classes from lowest to highest, or True for numbers or an Enum.
     by : str or list of str, optional
         Columns whose groups are handled separately, such as a question. They come first in the
         result.
@@ -103,6 +107,9 @@ def evaluate(
         - ``log_loss``: needs ``probabilities``.
         - ``ece``: expected calibration error. Needs a ``confidence`` column or ``probabilities``.
         - ``brier``: the squared error of ``probabilities``, summed over the classes, from 0 to 2.
+        - ``mae``: with ``order``, the mean absolute error. It is in the classes' own unit if they
+          are numbers, and otherwise in steps of the scale.
+        - ``quadratic_kappa``: with ``order``, Cohen's kappa weighted by the squared distance.
 
     Examples
     --------
@@ -114,7 +121,9 @@ def evaluate(
     if positive is not None:
         check_positive(positive, example_labels(consensus, "consensus"), gold)
     tables = {"consensus": consensus, "gold": gold, "probabilities": probabilities}
-    return per_group(partial(score, positive=positive), by, tables, optional="probabilities")
+    return per_group(
+        partial(score, positive=positive, order=order), by, tables, optional="probabilities"
+    )
 
 
 @checks_options
@@ -169,6 +178,7 @@ def score(
     probabilities: pl.DataFrame | None = None,
     *,
     positive: object = None,
+    order: Order = None,
 ) -> pl.DataFrame:
     """``evaluate`` for one group, whose tables need not share an example."""
     scored = Scored.of(consensus, gold)
@@ -211,8 +221,21 @@ def score(
             log_loss=loss,
             ece=ece,
             brier=brier,
+            **(_ordered_scores(scored, order) if is_ordered(order) else {}),
         )
     )
+
+
+def _ordered_scores(scored: Scored, order: Order) -> dict[str, Array]:
+    values = scale_of(order, scored.classes).values
+    true, chosen, n = values[scored.true], values[scored.chosen], len(scored.true)
+    errors = chosen - true
+    # The squared error that independent labels with the same shares would have.
+    by_chance = true.var() + chosen.var() + errors.mean() ** 2 if len(values) > 1 else 0.0
+    return {
+        "mae": ratio(np.abs(errors).sum(), n),
+        "quadratic_kappa": 1 - ratio((errors**2).sum(), n * by_chance),
+    }
 
 
 def _class_scores(scored: Scored) -> pl.DataFrame:

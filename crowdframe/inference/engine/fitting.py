@@ -99,7 +99,10 @@ class BlockModel(Model):
             blind = None
             if estimates.held_out is not None:
                 posterior = replace(estimates.held_out(), run=run)
-                blind = self._decoded(crowd.without_gold(crowd.all_gold >= 0), Estimates(posterior))
+                blind = self._decoded(
+                    crowd.without_gold(crowd.all_gold >= 0),
+                    Estimates(posterior, rule=estimates.rule),
+                )
             return self.held_out(crowd, run.seed, run.is_group, blind)
 
         converged, threshold = estimates.trace.converged, estimates.threshold

@@ -41,13 +41,13 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
     """Fit the models to the ordinary workers, and mix in a vote of all workers."""
     if not _matrices_fit(run):
         if roles.is_constant.any():
-            run = run.on(run.map(_without, roles.is_constant, keep_lone=True))
+            run = run.on(run.map(without, roles.is_constant, keep_lone=True))
         correlation = _CORRELATION_PER_DEPENDENCE * _USUAL_DEPENDENCE
         return Blend(
             *fit_shortlists(run, roles, loop, correlation), {"one_coin": 1.0}, _USUAL_DEPENDENCE
         )
 
-    modelled = run if roles.is_modelled.all() else run.on(run.map(_without, ~roles.is_modelled))
+    modelled = run if roles.is_modelled.all() else run.on(run.map(without, ~roles.is_modelled))
     model = PooledModel.start(modelled, kinds=1)
     trace = loop.run("auto", model.next_round)
     dependence = _dependence(modelled, model)
@@ -113,7 +113,7 @@ def _skill(run: Run, model: PooledModel, roles: Roles) -> tuple[Array, float]:
     return skill, run.n_labels[accuracy < 0.7 * chance].sum() / max(run.n_responses, 1)
 
 
-def _without(block: Block, dropped: Array, keep_lone: bool = False) -> Block:
+def without(block: Block, dropped: Array, keep_lone: bool = False) -> Block:
     kept = ~dropped[block.workers]
     if keep_lone:
         kept |= np.repeat(np.diff(block.only(kept).offsets) == 0, np.diff(block.offsets))

@@ -1,6 +1,8 @@
 """``auto``: screen the workers, fit without gold, and then learn from the gold."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,10 +13,11 @@ from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import Estimates
 from crowdframe.inference.engine.loop import Loop
 from crowdframe.inference.engine.method import Method
-from crowdframe.inference.engine.posterior import Posterior
+from crowdframe.inference.engine.posterior import Posterior, Rule
 from crowdframe.inference.methods.auto.blend import Blend, fit_blend
 from crowdframe.inference.methods.auto.copies import find_copies, merged
 from crowdframe.inference.methods.auto.gold_model import GoldModel, with_gold
+from crowdframe.inference.methods.auto.ordered import fit_ordered_blend, offsets_between
 from crowdframe.inference.methods.auto.roles import Roles, find_roles
 from crowdframe.inference.parts.gold_sample import (
     CORRECTIONS,
@@ -26,6 +29,7 @@ from crowdframe.inference.parts.gold_sample import (
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import auto as kernels
 from crowdframe.tables.ids import take
+from crowdframe.tables.order import Order
 
 _MIN_GOLD = 10
 _TWO_CAMPS = 0.15
@@ -40,6 +44,7 @@ def auto(
     *,
     gold: Table | None = None,
     history: Table | None = None,
+    order: Order = None,
     by: By = None,
     max_iter: int = 5,
     tol: float = 1e-4,
@@ -63,6 +68,9 @@ def auto(
         Known labels, with the columns ``example, label``. These examples keep their label.
     history : table, optional
         The workers' confusion counts from earlier work, as ``confusion`` returns them.
+    order : list or bool, optional
+        For classes on a scale: the classes from lowest to highest, or True for numbers or an Enum.
+        A near miss then counts as evidence, and the label is the median of the probabilities.
     by : str or list of str, optional
         Columns whose groups are fitted separately.
     max_iter : int
@@ -92,16 +100,23 @@ def auto(
     return METHOD.infer(**locals())
 
 
-def _fit(run: Run, loop: Loop) -> Estimates:
+def _fit(run: Run, loop: Loop, order: Order = None) -> Estimates:
+    if (offsets := offsets_between(order, run.classes)) is None:
+        return _fit_with(fit_blend, run, loop)
+    estimates = _fit_with(partial(fit_ordered_blend, offsets=offsets), run, loop)
+    return replace(estimates, rule=Rule(costs=np.abs(offsets)))
+
+
+def _fit_with(fit: Callable[[Run, Roles, Loop], Blend], run: Run, loop: Loop) -> Estimates:
     run = run.on(run.map(_without_duplicates))
     roles = find_roles(run)
     groups = find_copies(run, roles.rule_classes)
     run = merged(run, groups)
     workers = _worker_columns(run, roles, groups)
     if not (n_gold := run.sum(_count_gold)):
-        return _estimates(fit_blend(run, roles, loop), workers)
+        return _estimates(fit(run, roles, loop), workers)
 
-    blind = fit_blend(run.on(run.map(_without_gold)), roles, loop)
+    blind = fit(run.on(run.map(_without_gold)), roles, loop)
     base = replace(blind.posterior, run=run)
     reason = f"there are fewer than {_MIN_GOLD} gold examples"
     if n_gold >= _MIN_GOLD:
@@ -115,7 +130,7 @@ def _fit(run: Run, loop: Loop) -> Estimates:
     if reason in (ONE_CLASS, CORRECTIONS):  # Such gold would mislead about the workers too.
         kept = replace(blind, posterior=base.map(with_gold))
         return replace(_estimates(kept, workers, ("kept", n_gold, reason)), held_out=lambda: base)
-    pinned = _estimates(fit_blend(run, roles, loop), workers, ("pinned", n_gold, reason))
+    pinned = _estimates(fit(run, roles, loop), workers, ("pinned", n_gold, reason))
     return replace(pinned, held_out=lambda: base)
 
 
