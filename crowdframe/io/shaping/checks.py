@@ -29,8 +29,14 @@ def _has_one_spelling(column: pl.Series) -> bool:
     def letters(start: int) -> bytes:
         """List a block's letters. A character that needs a closer look counts as both cases."""
         text = column.slice(start, _BLOCK_ROWS).str.join("").cast(pl.Binary).item()
-        if not text.isascii() or np.frombuffer(text, np.uint8).min(initial=127) <= ord(" "):
+        codes = np.frombuffer(text, np.uint8)
+        if not text.isascii() or codes.min(initial=127) <= ord(" "):
             return b"aA"
+        # Most ids have one case throughout, and then it does not matter which letters they use.
+        if codes.max(initial=0) < ord("a"):
+            return string.ascii_uppercase.encode()
+        if (codes - np.uint8(ord("A"))).min() >= len(string.ascii_uppercase):
+            return string.ascii_lowercase.encode()
         return bytes(letter for letter in string.ascii_letters.encode() if letter in text)
 
     used = set(b"".join(run_all(letters, range(0, len(column), _BLOCK_ROWS))).decode())

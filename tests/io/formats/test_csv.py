@@ -307,3 +307,14 @@ def test_a_large_file_is_checked_to_its_end(tmp_path, quote_style):
 
 def test_an_empty_column_reads_as_integers(saved):
     assert cf.read_labels(saved("worker,example,label\na,1,\n")).schema["label"] == pl.Int64
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_late_fault_in_a_large_quoted_file_is_found(saved, monkeypatch, end):
+    monkeypatch.setattr("crowdframe.io.formats.csv.fast_path._BLOCK", 20)
+    rows = "worker,example,label\n" + "".join(f'"w","{n}","x"{end}' for n in range(9))
+    assert cf.read_labels(saved(rows + '"w","9","a""b"'))["label"][-2:].to_list() == ["x", 'a"b']
+    assert cf.read_labels(saved(rows + '"w","9",""'))["label"][-2:].to_list() == ["x", None]
+    for last in ('"w","9"', '"w","9","x', '"w","9","x","y"'):
+        with pytest.raises(cf.InputError, match="line 11"):
+            cf.read_labels(saved(rows + last + end))

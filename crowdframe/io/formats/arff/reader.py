@@ -144,21 +144,25 @@ class ArffParser:
         if attribute.kind == "string":
             return cells
         if attribute.kind == "nominal":
-            column, fits = cells, cells.is_in(attribute.values)
+            column = cells.set(~cells.is_in(attribute.values).fill_null(True), None)
             expected = f"one of {listing(attribute.values)}"
         elif attribute.kind == "date":
             column = dates.as_dates(cells, attribute.date_pattern)
-            fits, expected = column.is_not_null(), f"a date like {attribute.date_pattern}"
+            expected = f"a date like {attribute.date_pattern}"
         else:
-            column = _numbers(cells, attribute.kind)
-            fits, expected = column.is_not_null(), "a number"
-        if len(bad := (cells.is_not_null() & ~fits).arg_true()):
-            self.line = self._row_lines[rows[bad[0]]]
+            column, expected = _numbers(cells, attribute.kind), "a number"
+        if column.null_count() > cells.null_count():
+            bad = (cells.is_not_null() & column.is_null()).arg_true()[0]
+            self.line = self._row_lines[rows[bad]]
             raise ArffSyntaxError(
-                f"the attribute {attribute.name!r} holds {listing([cells[bad[0]]])}, which is not "
+                f"the attribute {attribute.name!r} holds {listing([cells[bad]])}, which is not "
                 f"{expected}"
             )
-        return column.fill_nan(None) if column.dtype.is_float() else column
+        # With thousands of attributes, each Polars expression per column counts.
+        has_nan = (
+            column.dtype.is_float() and np.isnan(column.to_numpy()).sum() > column.null_count()
+        )
+        return column.fill_nan(None) if has_nan else column
 
     def ids(self, n_rows: int) -> pl.Series:
         if not self._has_ids:
@@ -179,7 +183,8 @@ class ArffParser:
 
 def _numbers(cells: pl.Series, kind: str) -> pl.Series:
     """WEKA lets an integer attribute hold fractions, so it gives integers only if it has none."""
-    integers = cells.cast(pl.Int64, strict=False)
-    if kind == "integer" and integers.null_count() == cells.null_count():
-        return integers
+    if kind == "integer":
+        integers = cells.cast(pl.Int64, strict=False)
+        if integers.null_count() == cells.null_count():
+            return integers
     return cells.cast(pl.Float64, strict=False)

@@ -6,10 +6,13 @@ left to the slower parser in ``records``.
 
 import re
 
+import numpy as np
 import polars as pl
 
 from crowdframe.io.files.file import TextFile
 from crowdframe.io.formats.csv.records import BLANKS, Dialect
+
+_BLOCK = 1 << 20
 
 
 def read_well_formed(
@@ -22,7 +25,10 @@ def read_well_formed(
         "\r[^\n]", text[: start + 1]
     ):
         return None
-    if has_quotes and not _is_standard(text[start:], separator):
+    head = text[start : text.find("\n", start + _BLOCK) + 1] if has_quotes else ""
+    may_all_be_quoted = head.count('"') == 2 * width * head.count("\n") > 0
+    may_all_be_quoted = may_all_be_quoted and _is_standard(head, separator)
+    if has_quotes and not may_all_be_quoted and not _is_standard(text[start:], separator):
         return None
     if not has_quotes and "\r" in text and text.count("\r") != text.count("\r\n"):
         return None
@@ -37,6 +43,11 @@ def read_well_formed(
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
+    if may_all_be_quoted and not (
+        _is_all_quoted(frame, file.data, len(text[:start].encode()), head.endswith("\r\n"))
+        or _is_standard(text[start:], separator)
+    ):
+        return None
     gap = pl.any_horizontal(pl.all().is_null()) if separator == BLANKS else pl.nth(-1).is_null()
     if not frame.select((gap & pl.any_horizontal(pl.all().is_not_null())).any()).item():
         return frame
@@ -44,6 +55,17 @@ def read_well_formed(
     in_cells = sum(c.str.count_matches(separator, literal=True).sum() for c in frame if has_quotes)
     is_full = text.count(separator, start) - in_cells == frame.height * (width - 1)
     return frame if is_full and separator != BLANKS else None
+
+
+def _is_all_quoted(frame: pl.DataFrame, data: bytes, start: int, is_crlf: bool) -> bool:
+    """Whether two quotes per cell explain all that Polars dropped. That is quick to count."""
+    n_cells, line_end = frame.height * frame.width, 2 if is_crlf else 1
+    n_kept = sum(frame.select(pl.all().str.len_bytes().cast(pl.Int64).sum()).row(0))
+    n_marks = 3 * n_cells + frame.height * (line_end - 1) - line_end * (not data.endswith(b"\n"))
+    if start + n_kept + n_marks != len(data) or any(column.has_nulls() for column in frame):
+        return False
+    blocks = np.array_split(np.frombuffer(data, np.uint8, offset=start), len(data) // _BLOCK + 1)
+    return sum(np.count_nonzero(block == ord('"')) for block in blocks) == 2 * n_cells
 
 
 def _is_standard(text: str, separator: str) -> bool:

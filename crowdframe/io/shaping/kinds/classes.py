@@ -45,8 +45,10 @@ def refuse_structures(raw: RawTable, options: ReadOptions) -> RawTable:
         raise _structured(raw, row, as_text(label[row : row + 1])[0], as_text(label.head(_SAMPLE)))
     if not (label.dtype.is_nested() or label.dtype == pl.String):
         return raw
-    # Each comparison is far cheaper than a pattern, and most files end here.
-    if label.dtype == pl.String and not ((label >= "[") & (label < "\\") | (label >= "{")).any():
+    if (
+        label.dtype == pl.String
+        and not label.str.starts_with("[").any() | label.str.starts_with("{").any()
+    ):
         return raw
     cells = as_text(label)
     for cell in cells.filter(cells.str.contains(r"^[\[{]")).unique(maintain_order=True)[:_SAMPLE]:
