@@ -26,9 +26,11 @@ from crowdframe.io.platforms import (
     toloka,
     zooniverse,
 )
+from crowdframe.io.platforms.checkboxes import join_checkboxes
 from crowdframe.io.platforms.identity import check_examples, check_workers, name_workers
-from crowdframe.io.platforms.questions import choose_question, join_checkboxes, wanted_question
+from crowdframe.io.platforms.questions import choose_question, wanted_question
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, text_rows
+from crowdframe.io.platforms.slots import read_form
 from crowdframe.io.platforms.submissions import Submission
 from crowdframe.io.platforms.tables import gold_table, labels_table
 
@@ -49,11 +51,11 @@ class _Platform:
 
 _PLATFORMS = {
     "mturk": _Platform(mturk.reader, mturk.is_header, select=mturk.select),
-    "toloka": _Platform(toloka.reader, toloka.is_header, select=toloka.select),
+    "toloka": _Platform(toloka.reader, toloka.is_header, select=read_form),
     "zooniverse": _Platform(
         zooniverse.reader, zooniverse.is_header, select=zooniverse.select, keeps_first=True
     ),
-    "appen": _Platform(appen.reader, appen.is_header, appen.is_record),
+    "appen": _Platform(appen.reader, appen.is_header, appen.is_record, read_form),
     "coco": _Platform(coco.reader, is_record=coco.is_record),
     "label_studio": _Platform(
         label_studio.reader, label_studio.is_header, label_studio.is_record, has_local_ids=True
@@ -93,10 +95,12 @@ def platform_of(content: RawTable | Document, options: ReadOptions) -> str | Non
         keys = list(records[0]) if records else []
     # These layouts are also long tables, and some options can only mean that.
     if name == "doccano":
-        return None if doccano.is_read_as_table(options) else name
+        return None if doccano.is_read_as_table(content, keys, options) else name
     if appen.is_header(Columns(keys)) or label_studio.is_header(Columns(keys)):
         names_gold = options.wants_gold and "label" in options.chosen
-        return None if options.by or names_gold else name
+        names_value = "question" in keys and options.question not in (None, *keys)
+        names_field = "worker" in options.chosen and isinstance(content, Document)
+        return None if options.by or names_gold or names_value or names_field else name
     return name
 
 

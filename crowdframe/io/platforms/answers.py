@@ -36,7 +36,7 @@ Item = str | Shape | Ranking | Comparison
 Answer = list[Item]
 
 _WRAPPERS = ("boundingBoxes", "entities", "shapes", "spans", "annotation", "labels", "label")
-_RANGE = re.compile(r"\[[-\d.]+, ?[-\d.]+\]")
+_RANGE = re.compile(r"\[[-\d.]+, [-\d.]+\]")
 _SURELY_STRUCTURED = re.compile(r"""(\[\s*)?\{\s*\\?["'].*:|\[\s*['"].*['"]\s*\]$""", re.S)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 

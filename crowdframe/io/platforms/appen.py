@@ -43,7 +43,7 @@ def _row_reader(file: ExportFile) -> Reader:
     varying = varying_fields(file.records, unit)
     asked = [name for name in fields if name in varying or name + _GOLD in columns.names]
     if options.chosen and not wanted_question(options):  # As in a plain table.
-        asked = candidates(asked, "label", LABELS_SYNONYMS) or asked
+        asked = candidates(asked or fields, "label", LABELS_SYNONYMS) or asked
     inputs = [name for name in fields if name not in asked]
     used = [example, own.get("_worker_id", ""), *(asked if not wanted_question(options) else ())]
 
@@ -75,7 +75,7 @@ def _read_unit(unit: Record, options: ReadOptions) -> Iterator[Submission]:
         is_golden = "gold" in str(unit.get("state")) or any(map(is_true, flags))
         yield from _gold(example, inputs, is_golden, options)
         return
-    yield Submission(example)
+    yield Submission(example, inputs=inputs)
     for each in judgments:
         yield Submission(
             example,
@@ -95,7 +95,9 @@ def _gold(example: str, fields: Record, golden: Any, options: ReadOptions) -> It
         if name.endswith(_GOLD) and (answer := _answer(value, options))
     }
     if known and is_true(golden):
-        yield Submission(example, answers=known, is_gold=True)
+        own = {name for name in fields if name.startswith("_") or _GOLD in name} | {*known}
+        inputs = {k: v for k, v in fields.items() if k not in own and isinstance(v, str)}
+        yield Submission(example, answers=known, is_gold=True, inputs=inputs)
 
 
 def _answer(value: Any, options: ReadOptions) -> Answer:

@@ -73,7 +73,7 @@ def reader(file: ExportFile) -> Reader:
 
 def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
     """Without the settings, only the answers can tell a ranking from several labels."""
-    find_rankings([each for each in submissions if not each.details], options)
+    find_rankings([each for each in submissions if not each.details], options, least=2)
     return submissions
 
 

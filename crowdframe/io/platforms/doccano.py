@@ -5,6 +5,8 @@ from typing import Any
 
 from crowdframe._messages import counted
 from crowdframe.errors import InputError
+from crowdframe.io.formats.json import Document
+from crowdframe.io.formats.raw_table import RawTable
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer
@@ -32,10 +34,18 @@ def is_record(record: Record) -> bool:
     )
 
 
-def is_read_as_table(options: ReadOptions) -> bool:
-    """Whether the options ask for one member's file, or a shared one, as ids and labels."""
-    is_own_label = options.chosen.get("label", "label") in _QUESTIONS
-    return "worker" in options.chosen or bool(options.by) or not is_own_label
+def is_read_as_table(content: RawTable | Document, keys: list[str], options: ReadOptions) -> bool:
+    """Whether the options ask for one member's file, or a merged one, as a plain table."""
+    chosen = options.chosen
+    if "worker" in chosen or options.by or chosen.get("label", "label") not in _QUESTIONS:
+        return True
+    if options.wants_gold:
+        is_joined = isinstance(content, RawTable) and any(
+            "#" in str(c) for c in content.frame["label"]
+        )
+        return options.kind == "classes" and "cats" not in keys and not is_joined
+    is_merged = isinstance(content, Document) and not (content.file.is_member or content.worker)
+    return is_merged and "example" in chosen and bool(candidates(keys, "worker", LABELS_SYNONYMS))
 
 
 def reader(file: ExportFile) -> Reader:

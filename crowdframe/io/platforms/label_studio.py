@@ -1,15 +1,23 @@
 """Label Studio's JSON export, and its flat ones: JSON-MIN and CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer, is_true, json_in
+from crowdframe.io.platforms.answers import (
+    Answer,
+    Value,
+    answer_of,
+    cell_answer,
+    is_true,
+    json_in,
+    ranking_of,
+    typed_text,
+)
 from crowdframe.io.platforms.identity import as_uploaded
-from crowdframe.io.platforms.label_studio_values import value_answer
 from crowdframe.io.platforms.questions import wanted_question
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, varying_fields
-from crowdframe.io.platforms.shapes import Other
+from crowdframe.io.platforms.shapes import NO_LABEL, Other, Shape, number, rotated, shape_of, span
 from crowdframe.io.platforms.submissions import Submission, as_id, as_worker, field_of, iso_time
 from crowdframe.io.shaping.types import whole_number
 from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
@@ -17,6 +25,7 @@ from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
 _FLAT = ("annotation_id", "annotator", "lead_time")
 _OWN_FIELDS = {*_FLAT, "id", "created_at", "updated_at", "agreement", "ground_truth"}
 _CAUSES = {"rejected": "rejected", "skipped": "cancelled", "prediction": "predicted"}
+_REGION_KEYS = ("start", "x", "points", "rle", "sequence", "ranges")
 
 
 def is_header(columns: Columns) -> bool:
@@ -96,7 +105,7 @@ def _answers(annotation: Record) -> dict[str | None, tuple[dict[str, Answer], se
         question, value = as_id(result["from_name"], "from_name"), result["value"]
         item = result.get("item_index", value.get("item_index"))
         answers, details = items.setdefault(item, ({}, set()))
-        answers.setdefault(question, []).extend(value_answer(value, result))
+        answers.setdefault(question, []).extend(_value_answer(value, result))
         is_labels = str(result.get("type")).endswith("labels")
         if not is_labels and result.get("id") is not None and result["id"] in labelled:
             details.add(question)
@@ -156,7 +165,49 @@ def _flat_answer(cell: Any, kind: str) -> Answer:
         return [
             item
             for part in parts
-            for item in (value_answer(part, part) if isinstance(part, dict) else answer_of(part))
+            for item in (_value_answer(part, part) if isinstance(part, dict) else answer_of(part))
         ]
     except (LookupError, TypeError):  # An uploaded field may hold any JSON.
         return [Other("JSON objects")]
+
+
+def _value_answer(value: Mapping[str, Any], beside: Mapping[str, Any]) -> Answer:
+    """Read a value. ``beside`` holds the size of its image."""
+    if not value.keys().isdisjoint(_REGION_KEYS):
+        lists = [v for k, v in value.items() if k.endswith(("labels", "choices", "taxonomy"))]
+        labels = _paths(lists[0]) if lists else []
+        return [_region(value, beside, str(label)) for label in labels or [NO_LABEL]]
+    for key in ("choices", "taxonomy", "rating"):
+        if key in value:
+            return _paths(value[key])
+    for key in ("number", "selected", "datetime"):
+        if key in value:
+            return [Value(item) for item in answer_of(value[key])]
+    if "ranker" in value:  # Each bucket is ranked by itself, and "_" holds what was not placed.
+        buckets = value["ranker"]
+        return [r for name, ids in buckets.items() if name != "_" for r in ranking_of(ids)]
+    return typed_text(value["text"]) if "text" in value else [Other("JSON objects")]
+
+
+def _paths(chosen: Any) -> Answer:
+    choices = chosen if isinstance(chosen, list) else [chosen]
+    return answer_of([" / ".join(each) if isinstance(each, list) else each for each in choices])
+
+
+def _region(value: Mapping[str, Any], beside: Mapping[str, Any], label: str) -> Shape:
+    if offsets := value.get("globalOffsets"):  # In HTML, start and end name elements.
+        return span(offsets["start"], offsets["end"], label)
+    if "startOffset" in value:
+        return Other("ranges within paragraphs or HTML elements")
+    if "channel" in value or "original_length" in beside or "instant" in value or "ranges" in value:
+        return Other("time ranges")
+    if "points" in value:
+        return Other("polygons")
+    if "height" not in value or "x" not in value:
+        return shape_of(value, label)
+    if not (beside.get("original_width") and beside.get("original_height")):
+        return Other("boxes in percent of an image of unknown size")
+    size = [number(beside["original_width"]), number(beside["original_height"])] * 2
+    keys = ("x", "y", "width", "height")
+    sides = [number(value[key]) * pixels / 100 for key, pixels in zip(keys, size, strict=True)]
+    return rotated(sides, number(value.get("rotation") or 0), sides[:2], label)

@@ -9,11 +9,10 @@ from typing import Any
 from crowdframe.io.formats.json import parse_cell
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, answer_of, cell_answer
-from crowdframe.io.platforms.mturk_options import join_options
-from crowdframe.io.platforms.mturk_slots import split_slots
-from crowdframe.io.platforms.questions import find_rankings
+from crowdframe.io.platforms.checkboxes import join_options
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, status_cause
 from crowdframe.io.platforms.shapes import Other
+from crowdframe.io.platforms.slots import read_form
 from crowdframe.io.platforms.submissions import Submission, as_id
 from crowdframe.tables.columns import plain_name
 
@@ -64,9 +63,7 @@ def reader(file: ExportFile) -> Reader:
 
 def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
     join_options(submissions)
-    submissions = split_slots(submissions, options)
-    find_rankings(submissions, options)
-    return submissions
+    return read_form(submissions, options, name)
 
 
 def _elements(form: dict[str, Any], prefix: str = "") -> dict[str, Answer]:

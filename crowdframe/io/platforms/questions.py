@@ -38,7 +38,7 @@ _NUMBERED_OPTION = re.compile(r"([-+]?\d+(?:\.\d+)?)(?:\s*[-–:=.)]\s*|\s+)\(?[
 
 
 @dataclass
-class _Question:
+class Question:
     """What the answers to one question are like."""
 
     forms: Counter[str] = field(default_factory=Counter)
@@ -99,8 +99,8 @@ def wanted_question(options: ReadOptions) -> str | None:
 
 def choose_question(submissions: Sequence[Submission], options: ReadOptions, name: str) -> str:
     """Pick the question that was named, or the only one that holds the kind asked for."""
-    questions = _survey([each for each in submissions if each.worker is not None or each.is_gold])
-    questions = questions or _survey(submissions)
+    questions = survey([each for each in submissions if each.worker is not None or each.is_gold])
+    questions = questions or survey(submissions)
     wanted = wanted_question(options)
     if not questions:
         return wanted or ""
@@ -134,11 +134,12 @@ def choose_question(submissions: Sequence[Submission], options: ReadOptions, nam
     return best[0]
 
 
-def _survey(submissions: Sequence[Submission]) -> dict[str, _Question]:
-    questions: dict[str, _Question] = {}
+def survey(submissions: Sequence[Submission]) -> dict[str, Question]:
+    """Sum up the answers to each question."""
+    questions: dict[str, Question] = {}
     for each in submissions:
         for key, answer in each.answers.items():
-            question = questions.get(key) or questions.setdefault(key, _Question())
+            question = questions.get(key) or questions.setdefault(key, Question())
             question.is_on_request &= key in each.on_request
             question.has_several |= len(answer) > 1
             for item in answer:
@@ -148,7 +149,7 @@ def _survey(submissions: Sequence[Submission]) -> dict[str, _Question]:
     return questions
 
 
-def _named(wanted: str, questions: Mapping[str, _Question], name: str) -> str:
+def _named(wanted: str, questions: Mapping[str, Question], name: str) -> str:
     """Let ``Answer.category.label`` and ``category`` both mean the question ``category.label``."""
     if wanted not in questions:
         wanted = re.sub(r"(?i)^(Answer\.|OUTPUT:|GOLDEN:)", "", wanted)
@@ -161,7 +162,7 @@ def _named(wanted: str, questions: Mapping[str, _Question], name: str) -> str:
 
 
 def _request(
-    keys: Sequence[str], questions: Mapping[str, _Question], name: str, unfit: Sequence[str] = ()
+    keys: Sequence[str], questions: Mapping[str, Question], name: str, unfit: Sequence[str] = ()
 ) -> InputError:
     found = "holds several questions" if len(keys) > 1 else "does not mark its question; it has"
     return InputError(
@@ -171,7 +172,7 @@ def _request(
 
 
 def _refusal(
-    keys: Sequence[str], questions: Mapping[str, _Question], options: ReadOptions, name: str
+    keys: Sequence[str], questions: Mapping[str, Question], options: ReadOptions, name: str
 ) -> InputError:
     expected = "choices among classes" if options.kind == "classes" else options.kind
     forms = " and ".join(dict.fromkeys(questions[key].form for key in keys))
@@ -183,7 +184,7 @@ def _refusal(
     )
 
 
-def _other_kinds(keys: Sequence[str], questions: Mapping[str, _Question]) -> str:
+def _other_kinds(keys: Sequence[str], questions: Mapping[str, Question]) -> str:
     forms = dict.fromkeys(questions[key].form for key in keys)
     return "".join(
         f" To read the {form}, pass {option('kind', kind)}."
@@ -192,32 +193,11 @@ def _other_kinds(keys: Sequence[str], questions: Mapping[str, _Question]) -> str
     )
 
 
-def join_checkboxes(submissions: Sequence[Submission]) -> None:
-    """Make one question, "ticked", of several that are each true or false."""
-    questions = _survey(submissions)
-    boxes = [
-        key
-        for key, question in questions.items()
-        if question.texts and not question.is_on_request
-        if {text.lower() for text in question.texts} <= {"true", "false", "on"}
-    ]
-    if len(boxes) < 2 or "ticked" in questions:
-        return
-    for each in submissions:
-        if ticks := {key: each.answers[key] for key in boxes if key in each.answers}:
-            each.on_request = {*each.on_request, *boxes}
-            each.answers["ticked"] = [
-                key.removesuffix(".on")
-                for key, answer in ticks.items()
-                if answer and str(answer[0]).lower() != "false"
-            ]
-
-
-def find_rankings(submissions: Sequence[Submission], options: ReadOptions) -> None:
+def find_rankings(submissions: Sequence[Submission], options: ReadOptions, least: int = 3) -> None:
     """Take lists for rankings, and not for ticks, where all workers list the same items."""
-    if options.kind == "tags":
+    if options.kind == "tags" or all(len(a) < 2 for s in submissions for a in s.answers.values()):
         return
-    for key, question in _survey(submissions).items():
+    for key, question in survey(submissions).items():
         if question.forms.keys() != {"choices"} or not question.has_several:
             continue
         answered = [each for each in submissions if each.answers.get(key)]
@@ -229,6 +209,8 @@ def find_rankings(submissions: Sequence[Submission], options: ReadOptions) -> No
         is_reordered = len({order for _, order in orders}) > len({items for _, items in sets})
         is_whole = n_items == len(question.texts)
         is_shared = len(answered) > len(sets)
-        if options.kind == "preferences" or (is_reordered and (is_whole or is_shared)):
+        if options.kind == "preferences" or (
+            n_items >= least and is_reordered and (is_whole or is_shared)
+        ):
             for each in answered:
                 each.answers[key] = ranking_of(each.answers[key])

@@ -71,7 +71,12 @@ class ExportFile:
     def other_columns(self, row: Record, *used: str) -> Record | None:
         """Give the rest of a row if the columns were named as for a plain table, which keeps it."""
         chosen = self.options.chosen
-        if self.options.question or not chosen or self.options.kind != "classes":
+        if (
+            self.options.question
+            or self.options.wants_gold
+            or not chosen
+            or self.options.kind != "classes"
+        ):
             return None
         used = (*used, *chosen.values())
         return {key: as_cell(value) for key, value in row.items() if key not in used}

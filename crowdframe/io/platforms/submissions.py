@@ -72,10 +72,3 @@ def joined_id(values: Sequence[str | None]) -> str:
     if len(values) == 1:
         return as_id(values[0], "example")
     return " | ".join((value or "").replace("\\", "\\\\").replace("|", "\\|") for value in values)
-
-
-def short_name(wording: str, taken: Collection[str]) -> str:
-    """Name a question by its wording, in a form that is easy to copy from a message."""
-    name = " ".join(re.sub(r"""['"`\\,*#]""", "", wording).split())[:60].strip()
-    numbered = (f"{name} ({n})" if n > 1 else name for n in range(1, len(taken) + 2))
-    return next(each for each in numbered if each not in taken)

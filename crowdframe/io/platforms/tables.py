@@ -105,7 +105,8 @@ def _counted(
             answer = [item for item in answer if isinstance(item, shape)]
         # With no question at all, nobody has marked anything yet.
         marked_nothing = (was_asked or not question) and not given and options.kind in _MAY_BE_EMPTY
-        if each.cause or not (answer or marked_nothing):
+        keeps_nulls = each.other_columns is not None  # As a plain table does.
+        if each.cause or not (answer or marked_nothing or keeps_nulls):
             if question in each.answers or not each.answers:
                 left_out[each.cause or "empty"] += 1
             continue
@@ -163,7 +164,7 @@ def _rows(
     elif kind == "texts":
         yield [" ".join(map(str, answer))]
     elif kind == "classes":
-        yield from ([str(choice)] for choice in answer)
+        yield from ([str(choice)] for choice in answer) if answer else [[None]]
     elif len(answer) == 1:
         yield [rating_in(str(answer[0]))]
     else:

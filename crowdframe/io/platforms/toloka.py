@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, cell_answer, is_number, json_in
-from crowdframe.io.platforms.questions import find_rankings
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, status_cause
 from crowdframe.io.platforms.submissions import Submission, iso_time, joined_id
 
@@ -42,9 +41,10 @@ def reader(file: ExportFile) -> Reader:
         if not (row.get(worker) or any(answers.values())):
             return  # The blank row between two assignments.
         example = joined_id([row[name] for name in examples])
+        fields = {name: row[column] for name, column in inputs.items()}
         if options.wants_gold:
             known = {question: answer for question, answer in answers.items() if answer}
-            yield Submission(example, answers=known, is_gold=True)
+            yield Submission(example, answers=known, is_gold=True, inputs=fields)
             return
         yield Submission(
             example,
@@ -52,15 +52,10 @@ def reader(file: ExportFile) -> Reader:
             answers,
             "rejected" if row.get(verdict) == "-" else status_cause(row.get(status), _CAUSES),
             iso_time(row.get(time)),
-            inputs={name: row[column] for name, column in inputs.items()},
+            inputs=fields,
         )
 
     return read
-
-
-def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
-    find_rankings(submissions, options)
-    return submissions
 
 
 def _example_columns(columns: Columns, options: ReadOptions) -> list[str]:

@@ -1,6 +1,8 @@
 """Zooniverse's classifications."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from crowdframe._messages import listing
@@ -11,17 +13,33 @@ from crowdframe.io.platforms.answers import Answer, answer_of, is_true, typed_te
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record
 from crowdframe.io.platforms.shapes import NO_LABEL, Other, number, rotated, shape_of, span
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
-from crowdframe.io.platforms.zooniverse_tasks import Task, read_tasks
+from crowdframe.io.platforms.wordings import question_names
 from crowdframe.io.shaping.types import whole_number
 
 _NO_ANSWER = "unknown answer label"  # What the exporter writes for a choice that it cannot name.
+_SELECT = "select:"
+
+
+@dataclass(slots=True)
+class _Task:
+    """One task of one classification."""
+
+    key: str
+    wording: str
+    is_list: bool
+    items: list[tuple[str, str, Answer]]
+    """Each a sub-question or "", the part of the subject that it is about or "", and an answer."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(answer for _, _, answer in self.items)
 
 
 class _Classification(NamedTuple):
     workflow: str
     title: str
     version: str
-    tasks: list[Task]
+    tasks: list[_Task]
 
 
 def is_header(columns: Columns) -> bool:
@@ -35,14 +53,15 @@ def reader(file: ExportFile) -> Reader:
     annotations, time = columns.find("annotations"), columns.optional("created_at")
     workflow = [columns.optional(f"workflow_{part}") for part in ("id", "name", "version")]
     gold, data = columns.optional("gold_standard"), columns.optional("subject_data")
-    needs_data = not columns.has(chosen) or file.options.kind == "preferences"
+    is_column = columns.has(chosen)
+    needs_data = not is_column or file.options.kind == "preferences"
 
     def read(row: Record) -> Iterator[Submission]:
         subjects = list(parse_cell(row.get(data) or "{}").values()) if needs_data else []
         key, title, version = (row.get(column) or "" for column in workflow)
         tasks = list(_tasks(parse_cell(row[annotations] or "[]")))
         yield Submission(
-            as_id(row[example] if columns.has(chosen) else field_of(chosen, *subjects), "example"),
+            as_id(row[example] if is_column else field_of(chosen, *subjects), "example"),
             worker_of(row),
             time=iso_time(row.get(time)),
             is_gold=is_true(row.get(gold)),
@@ -53,7 +72,7 @@ def reader(file: ExportFile) -> Reader:
     return read
 
 
-def _tasks(annotations: Sequence[Any]) -> Iterator[Task]:
+def _tasks(annotations: Sequence[Any]) -> Iterator[_Task]:
     for annotation in annotations:
         value = annotation.get("value")
         values = value if isinstance(value, list) else [value]
@@ -62,7 +81,7 @@ def _tasks(annotations: Sequence[Any]) -> Iterator[Task]:
             yield from _tasks(values)  # A combo task.
         elif task_type != "combo":
             key = as_id(annotation["task"], "task")
-            task = Task(key, annotation.get("task_label") or "", isinstance(value, list), [])
+            task = _Task(key, annotation.get("task_label") or "", isinstance(value, list), [])
             for position, each in enumerate(values):
                 task.items.extend(_items(each, position, task_type))
             yield task
@@ -113,4 +132,102 @@ def select(submissions: list[Submission], options: ReadOptions, name: str) -> li
     kept = [each for each in submissions if each.details.workflow == wanted]
     if len(versions := dict.fromkeys(each.details.version for each in kept)) > 1:
         options.notes.append(f"The workflow's versions {listing(versions)} are read together.")
-    return read_tasks(kept, [each.details.tasks for each in kept], options)
+    return _read_tasks(kept, [each.details.tasks for each in kept], options)
+
+
+def _read_tasks(
+    submissions: Sequence[Submission], tasks: Sequence[list[_Task]], options: ReadOptions
+) -> list[Submission]:
+    """Give each submission its answers, and add one for each part of a subject that has several."""
+    worded = [task for row in tasks for task in row if task.wording]
+    names = question_names((task.key, task.wording) for task in worded)
+    for task in worded:  # A later version of the workflow may reuse a key for another question.
+        task.key = names[task.key, task.wording]
+    shortcuts = _shortcuts(tasks) if any(task.is_list for row in tasks for task in row) else {}
+    rows = [_answers(row, shortcuts, options) for row in tasks]
+    parts: dict[tuple[str, str], dict[str, None]] = {}
+    divided: set[tuple[str, str]] = set()
+    for each, (answers, _) in zip(submissions, rows, strict=True):
+        for question, by_part in answers.items():
+            found = parts.setdefault((each.example, question), {})
+            found |= dict.fromkeys(filter(None, by_part))
+            # Volunteers may differ on the one species in a photo, but two frames are two images.
+            if len(by_part) > 1 or (len(found) > 1 and next(iter(found)).startswith("frame ")):
+                divided.add((each.example, question))
+    added = []
+    for each, (answers, on_request) in zip(submissions, rows, strict=True):
+        each.on_request = on_request
+        for question, by_part in answers.items():
+            if (each.example, question) not in divided:
+                each.answers[question] = [item for answer in by_part.values() for item in answer]
+                continue
+            for part in parts[each.example, question]:
+                if part in by_part or part.startswith("frame "):
+                    example = f"{each.example}/{part.removeprefix('frame ')}"
+                    answer = {question: by_part.get(part, [])}
+                    added.append(replace(each, example=example, answers=answer, page=question))
+        if answers and not each.answers:
+            each.worker, each.is_gold = None, False
+    return [*submissions, *added]
+
+
+def _answers(
+    tasks: Sequence[_Task], shortcuts: dict[str, str], options: ReadOptions
+) -> tuple[dict[str, dict[str, Answer]], set[str]]:
+    """Give the answers by question and part, and the questions that only follow from others."""
+    answers: dict[str, dict[str, Answer]] = {}
+    on_request = set(shortcuts)
+    for task in tasks:
+        selects: Counter[str] = Counter()
+        for sub, part, answer in task.items:
+            question = f"{task.key}.{sub.removeprefix(_SELECT)}" if sub else task.key
+            if sub.startswith(_SELECT):
+                selects[sub] += 1
+                question += f" ({selects[sub]})" if selects[sub] > 1 else ""
+            elif sub and options.kind != "ratings":
+                on_request.add(question)
+            answers.setdefault(question, {}).setdefault(part, []).extend(answer)
+        if not selects:
+            answers.setdefault(task.key, {})
+    for shortcut, main in shortcuts.items():
+        is_used = main in answers and not any(answers[main].values()) and answers.get(shortcut)
+        if is_used and options.kind not in ("spans", "boxes"):  # There, no mark says the same.
+            answers[main] = answers[shortcut]
+    return answers, on_request
+
+
+def _shortcuts(rows: Sequence[list[_Task]]) -> dict[str, str]:
+    """Map each task such as "Nothing here" to its main task, which is empty when it is ticked."""
+    choices: dict[str, set[object]] = {}
+    is_worded: set[str] = set()
+    n_ticked: Counter[str] = Counter()
+    beside: dict[str, Counter[str]] = {}
+    drawn = {
+        t.key
+        for row in rows
+        for t in row
+        if any(part.startswith("frame ") for _, part, _ in t.items)
+    }
+    for row in rows:
+        empty = [task.key for task in row if task.is_empty]
+        for position, task in enumerate(row):
+            if task.is_empty:
+                continue
+            items = [item for sub, _, answer in task.items for item in answer]
+            choices.setdefault(task.key, set()).update(items)
+            n_ticked[task.key] += 1
+            if task.wording:
+                is_worded.add(task.key)
+            if task.is_list and not any(sub for sub, _, _ in task.items) and task.key not in drawn:
+                # The main task is shown first, so the nearest one before is the likeliest.
+                before = [t.key for t in reversed(row[:position]) if t.key in empty]
+                beside.setdefault(task.key, Counter()).update(
+                    before or ([] if task.wording else empty)
+                )
+    found: dict[str, str] = {}
+    for key, mains in beside.items():
+        for main, count in mains.most_common(1):
+            is_alike = len(choices[key]) == 1 or (key not in is_worded and len(choices[key]) <= 5)
+            if is_alike and count >= 0.9 * n_ticked[key] and found.get(main) != key:
+                found[key] = main
+    return found

@@ -79,3 +79,16 @@ def test_the_json_report(records):
         assert cf.read_labels(path).rows() == [(1, 81, "sun"), (1, 81, "fog")]
     assert [len(tags) for tags in cf.read_labels(path, kind="tags")["label"]] == [2, 0]
     assert cf.read_gold(path).rows() == [(81, "sun")]
+
+
+def test_several_items_per_unit_are_stacked_with_their_gold(sheet):
+    fields = {"q_1": "a", "q_2": "b", "q_1_gold": "b", "q_2_gold": "b", "url_1": "x", "url_2": "y"}
+    path = sheet(row(1, golden=True, **fields))
+    assert cf.read_labels(path, question="q").rows() == [(1, "x", "a"), (1, "y", "b")]
+    assert cf.read_gold(path, question="q").rows() == [("x", "b"), ("y", "b")]
+
+
+def test_a_report_named_as_a_plain_table_keeps_its_empty_cells(sheet):
+    path = sheet(row(1, label="a", text="t"), row(1, unit=82, label=None, text="u"))
+    labels = cf.read_labels(path, example="_unit_id")
+    assert labels.select("label", "text").rows() == [("a", "t"), (None, "u")]

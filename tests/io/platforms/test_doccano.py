@@ -57,3 +57,13 @@ def test_one_project_per_person_suggests_the_folders(records, tmp_path, suggeste
 def test_a_translation_keeps_its_hash_sign(saved, tmp_path):
     saved("id,text,label,Comments\n1,Nr. 1,We are #1,\n", "ann.csv")
     assert cf.read_labels(tmp_path, kind="texts").rows() == [("ann", 1, "We are #1")]
+
+
+def test_classes_as_gold_keep_the_examples_with_no_label(records):
+    path = records(record(label=["a"]), record(2, label=[]))
+    assert cf.read_gold(path).rows() == [(1, "a"), (2, None)]
+
+
+def test_files_merged_by_hand_are_a_plain_table(records):
+    path = records(record(label=["a"], annotator="ann"))
+    assert cf.read_labels(path, example="id").row(0)[:3] == ("ann", 1, "a")

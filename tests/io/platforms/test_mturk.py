@@ -143,3 +143,15 @@ def test_two_numbered_questions_about_three_items(sheet, each_question):
     answers = {f"q{q}_{n}": f"{q}{name}" for q in (1, 2) for n, name in enumerate("abc", 1)}
     found = each_question(sheet(row("w", answers, {"ids": list("abc")})))
     assert found == {f"q{q}": [("w", name, f"{q}{name}") for name in "abc"] for q in (1, 2)}
+
+
+def test_two_boxes_ticked_in_either_order_are_not_a_ranking(sheet, suggested):
+    assert cf.read_labels(sheet(row("a", {"q": "x|y"}), row("b", {"q": "y|x"}))).height == 4
+    path = sheet(row("a", {"q": ["x", "y", "z"]}), row("b", {"q": ["z", "x", "y"]}))
+    assert suggested(path) == {"kind": "preferences"}
+
+
+def test_left_and_right_name_the_compared_inputs(sheet):
+    path = sheet(row("w", {"best": "right"}, {"prompt": "hi", "old": "x", "new": "y"}))
+    labels = cf.read_labels(path, kind="preferences", left="Input.old", right="new")
+    assert labels.rows() == [("w", "x", "y", "right", "H")]

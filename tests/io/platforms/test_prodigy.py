@@ -118,3 +118,11 @@ def test_a_binary_block_with_a_comment_is_still_binary(records):
         task("b", "blocks", label="SPAM", answer="reject"),
     )
     assert cf.read_labels(path)["label"].to_list() == ["accept", "reject"]
+
+
+def test_a_comparison_follows_its_mapping_and_not_its_button(records, suggested):
+    path = records(
+        task("a", "diff", mapping={"A": "accept", "B": "reject"}),
+        task("b", "diff", mapping={"A": "reject", "B": "accept"}),
+    )
+    assert cf.read_labels(path, **suggested(path))["label"].to_list() == ["left", "right"]

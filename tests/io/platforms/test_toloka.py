@@ -65,3 +65,12 @@ def test_side_by_side(export):
     path = export("LEFT", "R", inputs="INPUT:image_left\tINPUT:image_right", cells="x\ty")
     labels = cf.read_labels(path, kind="preferences")
     assert labels.drop("example").rows() == [("w0", "x", "y", "left"), ("w1", "x", "y", "right")]
+
+
+def test_several_items_per_task_are_stacked_with_their_gold(saved):
+    header = (
+        "INPUT:a1\tINPUT:a2\tOUTPUT:q1\tOUTPUT:q2\tGOLDEN:q1\tGOLDEN:q2\tASSIGNMENT:worker_id\n"
+    )
+    path = saved(header + "p\tq\tcat\tdog\tdog\tdog\tw\n", "pool.tsv")
+    assert cf.read_labels(path, question="q").rows() == [("w", "p", "cat"), ("w", "q", "dog")]
+    assert cf.read_gold(path, question="q").rows() == [("p", "dog"), ("q", "dog")]

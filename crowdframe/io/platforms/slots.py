@@ -1,7 +1,7 @@
-"""Several items per HIT: ``kind_1`` and ``kind_2`` are one question, about two examples."""
+"""Several items per task: ``kind_1`` and ``kind_2`` are one question, about two examples."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from crowdframe._messages import listing
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import json_in
-from crowdframe.io.platforms.questions import wanted_question
+from crowdframe.io.platforms.questions import find_rankings, wanted_question
 from crowdframe.io.platforms.rows import Record, as_cell
 from crowdframe.io.platforms.submissions import Submission, joined_id
 from crowdframe.tables.columns import plain_name
@@ -20,7 +20,14 @@ Slots = dict[int, str]
 _BOOKKEEPING = re.compile(r"(id|ids|idx|index|number|num|batch|hit)$")
 
 
-def split_slots(submissions: list[Submission], options: ReadOptions) -> list[Submission]:
+def read_form(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
+    """Find the questions of a form that the requester designed, of which only cells are known."""
+    submissions = _split_slots(submissions, options)
+    find_rankings(submissions, options)
+    return submissions
+
+
+def _split_slots(submissions: list[Submission], options: ReadOptions) -> list[Submission]:
     """Add one submission per item. Each column can still be read alone, by its name."""
     names = dict.fromkeys(n for s in submissions for n in s.answers if n not in s.on_request)
     questions = {stem: slots for stem, slots in _numbered(names).items() if stem not in names}
@@ -35,7 +42,7 @@ def split_slots(submissions: list[Submission], options: ReadOptions) -> list[Sub
     if sure and not wanted:
         options.notes.append(
             f"Read columns such as {listing(questions[sure[0]].values(), 2)} as one question about "
-            "several items per HIT."
+            "several items per task."
         )
     split = [
         replace(each, on_request=crossed)
@@ -43,7 +50,8 @@ def split_slots(submissions: list[Submission], options: ReadOptions) -> list[Sub
         for each in _stack(submissions, stem, slots, items[stem], options)
     ]
     for each in submissions:
-        each.on_request, each.page = {*each.on_request, *stacked}, (each.file, "HIT")
+        each.on_request = {*each.on_request, *stacked}
+        each.page = each.page or ("task" if each.answers else None)
     return submissions + split
 
 
@@ -70,7 +78,7 @@ def _items(submissions: Sequence[Submission], slots: Slots) -> list[list[Record]
     rows = [each.inputs or {} for each in submissions]
     names = dict.fromkeys(name for row in rows for name in row)
     fields = {
-        stem: [[row.get(name) for name in columns.values()] for row in rows]
+        stem: [[as_cell(row.get(name)) for name in columns.values()] for row in rows]
         for stem, columns in _numbered(names).items()
         if len(columns) == len(slots)
     }
@@ -95,7 +103,7 @@ def _stack(
     for row, each in enumerate(submissions):
         for position, (slot, name) in enumerate(slots.items()):
             item = items[row][position] if items else {}
-            is_unused = item and not any(item[key] for key in keys or item)  # As in the last HIT.
+            is_unused = item and not any(item[key] for key in keys or item)  # As in the last task.
             if name in each.answers and not is_unused:
                 example = joined_id([item[k] for k in keys]) if keys else f"{each.example}/{slot}"
                 answers = {stem: each.answers[name]}
@@ -105,7 +113,7 @@ def _stack(
 def _id_fields(
     submissions: Sequence[Submission], items: list[list[Record]], options: ReadOptions
 ) -> list[str]:
-    """Choose the input that tells all items apart, or else all. With none, HIT and slot do."""
+    """Choose the input that tells all items apart, or else all. With none, task and slot do."""
     names = list(items[0][0])
     if chosen := options.chosen.get("example"):
         return [n for n in names if plain_name(chosen) in (plain_name(n), plain_name(f"Input.{n}"))]
@@ -119,20 +127,21 @@ def _id_fields(
     if 2 * sum(len(found) > 1 for found in contexts.values()) <= len(contexts):
         return keys or names
     options.notes.append(
-        "The same items are in HITs with different inputs, so the examples are HIT and slot. To "
+        "The same items are in tasks with different inputs, so the examples are task and slot. To "
         f"join them, pass {option('example', (keys or names)[0])}."
     )
     return []
 
 
-def _context(inputs: Record) -> str:
-    """Give the inputs that all items of a HIT share, such as a prompt."""
+def _context(inputs: Mapping[str, Any]) -> str:
+    """Give the inputs that all items of a task share, such as a prompt."""
     shared = (k for k in inputs if not (re.search(r"\d", k) or _BOOKKEEPING.search(plain_name(k))))
     return repr([inputs[key] for key in shared if len(_listed(inputs[key])) < 2])
 
 
-def _listed(cell: str | None) -> list[Any]:
+def _listed(cell: Any) -> list[Any]:
     """Read an input that lists ids: as JSON, as Python prints a list, or joined without spaces."""
+    cell = as_cell(cell)
     if isinstance(items := json_in(cell or ""), list):
         return [as_cell(item.get("id", item) if isinstance(item, dict) else item) for item in items]
     if cell and cell[0] + cell[-1] == "[]":

@@ -1,9 +1,10 @@
-"""MTurk gives each checkbox or radio button its own column. This joins them to questions."""
+"""Joining checkboxes and radio buttons that each have their own column to one question."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from crowdframe.io.platforms.questions import survey
 from crowdframe.io.platforms.submissions import Submission
 
 
@@ -53,3 +54,24 @@ def _join(
                 each.on_request = {*each.on_request, *choices}
             else:
                 each.answers = {k: v for k, v in each.answers.items() if k not in choices}
+
+
+def join_checkboxes(submissions: Sequence[Submission]) -> None:
+    """Make one question, "ticked", of several that are each true or false."""
+    questions = survey(submissions)
+    boxes = [
+        key
+        for key, question in questions.items()
+        if question.texts and not question.is_on_request
+        if {text.lower() for text in question.texts} <= {"true", "false", "on"}
+    ]
+    if len(boxes) < 2 or "ticked" in questions:
+        return
+    for each in submissions:
+        if ticks := {key: each.answers[key] for key in boxes if key in each.answers}:
+            each.on_request = {*each.on_request, *boxes}
+            each.answers["ticked"] = [
+                key.removesuffix(".on")
+                for key, answer in ticks.items()
+                if answer and str(answer[0]).lower() != "false"
+            ]

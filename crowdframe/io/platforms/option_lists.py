@@ -1,23 +1,23 @@
-"""Prodigy's choices. An option's id may be a position, which means nothing outside its list."""
+"""Choices that are saved as an option's id, which may mean nothing outside its own list."""
 
 from collections.abc import Sequence
 from itertools import combinations
 
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.platforms.answers import Answer, Comparison, answer_of, is_number
+from crowdframe.io.platforms.answers import Answer, Comparison, is_number
 from crowdframe.io.platforms.questions import rating_in, wanted_question
-from crowdframe.io.platforms.rows import Record
-from crowdframe.io.platforms.submissions import Submission, short_name
+from crowdframe.io.platforms.submissions import Submission
+from crowdframe.io.platforms.wordings import short_name
 
+QUESTION = "accept"
 _POSITIONS = {"a", "b", "c", "d", "left", "right"}
 _TIES = {"tie", "both", "neither", "equal", "same"}
 
 
-def read_options(submissions: Sequence[Submission], options: ReadOptions) -> None:
-    """Add the answer to each task that has options."""
-    chosen = [each for each in submissions if {"options", "accept"} & each.details.keys()]
-    chosen = [each for each in chosen if not isinstance(each.details.get("accept"), dict)]
-    lists = [_texts(each.details) for each in chosen]
+def read_options(
+    chosen: Sequence[Submission], lists: Sequence[dict[str, str]], options: ReadOptions
+) -> None:
+    """Interpret the ids under each submission's ``QUESTION``. ``lists`` map them to their text."""
     if options.kind == "preferences":
         _compare(chosen, lists)
         return
@@ -31,26 +31,13 @@ def read_options(submissions: Sequence[Submission], options: ReadOptions) -> Non
         len(orders) > len(names) and 2 * len(names) <= len(asked)
     )
     for each, texts, key in zip(chosen, lists, keys, strict=True):
-        answer = answer_of(each.details.get("accept"))
+        answer = each.answers.pop(QUESTION)
         is_scale = options.kind == "ratings" and all(is_number(rating_in(text)) for text in key)
         if is_scale or is_shuffled:
             answer = [texts.get(item, item) if isinstance(item, str) else item for item in answer]
         each.answers[names[key]] = answer
-        if names[key] != "accept":
+        if names[key] != QUESTION:
             each.page = None if each.page is None else (each.page, key)
-
-
-def _texts(task: Record) -> dict[str, str]:
-    """Map each option's id to what it showed."""
-    listed = [each for each in task.get("options") or () if isinstance(each, dict)]
-    shown = ("text", "html", "image", "audio", "video", "id")
-    return {
-        str(answer_of(each["id"])[0]): str(
-            next(each[key] for key in shown if each.get(key) is not None)
-        )
-        for each in listed
-        if answer_of(each.get("id"))
-    }
 
 
 def _question_names(
@@ -69,14 +56,14 @@ def _question_names(
     are_few = 2 * len(first) <= len(asked)
     has_several = len(asked) > n_inputs and (are_few or len(first) <= 20)
     if not (has_several or (is_reused and are_few)):
-        if is_reused and wanted_question(options) in (None, "accept"):
+        if is_reused and wanted_question(options) in (None, QUESTION):
             options.notes.append(
                 "The labels are positions in lists of options that differ by task."
             )
-        return dict.fromkeys(first, "accept")
+        return dict.fromkeys(first, QUESTION)
     names: dict[frozenset[str], str] = {}
     for key in dict.fromkeys(keys):
-        names[key] = short_name("/".join(first[key].values()) or "accept", {*names.values()})
+        names[key] = short_name("/".join(first[key].values()) or QUESTION, {*names.values()})
     return names
 
 
@@ -88,7 +75,7 @@ def _compare(chosen: Sequence[Submission], lists: Sequence[dict[str, str]]) -> N
     is_shuffled = len(orders) > len(set(map(frozenset, orders)))
     is_positional = (ids <= _POSITIONS or ids <= numbers) and not is_shuffled
     for each, texts in zip(chosen, lists, strict=True):
-        accepted = answer_of(each.details.get("accept"))
+        accepted = each.answers[QUESTION]
         items = {
             option_id: text if is_positional else option_id
             for option_id, text in texts.items()
@@ -101,4 +88,4 @@ def _compare(chosen: Sequence[Submission], lists: Sequence[dict[str, str]]) -> N
             if any(wins) or is_tie:
                 label = "tie" if wins[0] == wins[1] else "left" if wins[0] else "right"
                 answer.append(Comparison(items[left], items[right], label))
-        each.answers["accept"] = answer
+        each.answers[QUESTION] = answer
