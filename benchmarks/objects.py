@@ -80,6 +80,18 @@ def accuracy_rows(folder):
             yield [f"**{kind}, {metric}: mean**", mean, *np.mean(ours, axis=0)]
 
 
+def confidence_rows(folder):
+    for kind in SCORES:
+        package = getattr(cf, kind)
+        for name, labels, gold in real_sets(folder, kind):
+            merged = package.aggregate(labels).drop_nulls()
+            sure = pl.col("confidence") >= 0.8
+            row = [name]
+            for part in merged.filter(~sure), merged.filter(sure):
+                row += [part["confidence"].mean(), package.evaluate(part, gold)["precision"].item()]
+            yield row
+
+
 def best_peer(reference, kind, metric, names):
     """The figures of the peer with the best mean among those that ran on every set."""
     if reference is not None:
@@ -150,6 +162,8 @@ def main():
         parser.error(f"{arguments.part} needs the data folder")
     elif arguments.part == "accuracy":
         print_table(["set", "best peer", *METHODS], accuracy_rows(arguments.data))
+        header = ["set", "confidence under 0.8", "precision", "0.8 or more", "precision"]
+        print_table(header, confidence_rows(arguments.data), digits=2)
     else:
         for kind in SCORES:
             print_table(["crowd", *METHODS], crowd_rows(arguments.data, kind), title=kind)

@@ -4,7 +4,7 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.boxes.clusters import Clusters
-from crowdframe.kinds.objects.marks import sums
+from crowdframe.kinds.objects.marks import Objects, sums
 from crowdframe.kinds.objects.rates import rates_by, shrunk
 
 _VARIANCE = 0.01  # Of an edge, in box sizes, before any data.
@@ -24,6 +24,7 @@ class Fusion:
         self._on_gold = np.isin(clusters.of_mark, clusters.of_gold)
         self._variance = np.full((len(self._worker), 1), _VARIANCE)
         self._weights = np.full(self._drawn.shape, 1 / _VARIANCE)
+        self._extent = _extent(clusters)
         # An edge on which several workers agree exactly, such as the image's border, stays there.
         differs = clusters.total(self._drawn != self._means[clusters.of_mark]) > 0
         self._is_agreed = ~differs & (clusters.support > 1)[:, None]
@@ -42,7 +43,7 @@ class Fusion:
         self._variance = variance[:, None]
         self._weights = typical / self._variance
         new = clusters.weighted_means(self._drawn - bias * self._size, self._weights)
-        new = np.where(self._is_agreed, self._means, new)
+        new = np.where(self._is_agreed, self._means, np.clip(new, *self._extent))
         is_inverted = (new[:, 2:] <= new[:, :2]).any(axis=1, keepdims=True)
         new = np.where(is_inverted, self._means, new)
         moves = np.abs(new - self.corners)[cluster] / self._size
@@ -61,6 +62,16 @@ class Fusion:
             own -= total * own.sum() / max(total.sum(), 1e-9)
             columns.append(shared + shrunk(own, total, 0)[self._worker])
         return np.column_stack(columns)
+
+
+def _extent(clusters: Clusters) -> tuple[Array, Array]:
+    """How far the boxes reach in each cluster's example. Beyond that, the image may have ended."""
+    marks = clusters.marks
+    boxes = Objects.joined(marks.objects, marks.gold)
+    low, high = (np.full((len(marks.examples), 2), limit) for limit in (np.inf, -np.inf))
+    np.minimum.at(low, boxes.example, boxes.corners[:, :2])
+    np.maximum.at(high, boxes.example, boxes.corners[:, 2:])
+    return np.tile(low[clusters.example], 2), np.tile(high[clusters.example], 2)
 
 
 def _beyond_noise(weight: Array, error: Array) -> float:

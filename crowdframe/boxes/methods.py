@@ -22,7 +22,7 @@ def auto(
     iou: float = 0.3,
     gold: Table | None = None,
     by: By = None,
-    max_iter: int = 100,
+    max_iter: int = 200,
     tol: float = 1e-3,
     progress: bool | None = None,
     seed: int = 0,

@@ -8,13 +8,16 @@ from crowdframe.boxes.clusters import Clusters, Options
 from crowdframe.boxes.fusion import Fusion
 from crowdframe.inference.engine.loop import Loop
 from crowdframe.kernels.objects.overlaps import row_ious
+from crowdframe.kinds.objects.confusion import Confusion
+from crowdframe.kinds.objects.detection import Detection, tempered
 from crowdframe.kinds.objects.marks import Marks, Objects, sums
 from crowdframe.kinds.objects.merging import Merged
-from crowdframe.kinds.objects.rates import Confusion, Detection, f1_threshold
 
 _COINCIDENCE = 0.05
 """How often a false box joins a given cluster in an image that is not crowded."""
-_LENIENCY = 1.0
+_THRESHOLD = 0.5
+_THRESHOLD_WITHOUT_REFEREE = 0.4
+"""When one of two workers drew a box, a miss by the other is the more common explanation."""
 _N_BINS = 10
 
 
@@ -31,20 +34,27 @@ def merge(marks: Marks, seed: int, iou: float, loop: Loop) -> Merged:
     log_prior = sums(cluster, np.log(coincidence), n) / np.maximum(clusters.support, 1)
     is_known, is_gold = marks.has_gold[clusters.example], np.isin(np.arange(n), clusters.of_gold)
     real = np.where(is_known, is_gold, clusters.shares())
+    moved = renamed = np.inf
 
     def next_round() -> tuple[float, None]:
-        nonlocal real
-        log_odds, link_if_real = detection.log_odds(1 / coincidence)
+        nonlocal real, moved, renamed
+        log_odds = detection.log_odds(1 / coincidence)
         new = np.where(is_known, is_gold, expit(log_odds + log_prior))
         change, real = np.abs(new - real).max(initial=0), new
-        detection.update(real, real[cluster] * link_if_real)
-        return max(change, fusion.update(), classes.update(real)), None
+        detection.update(real)
+        # The edges and the classes settle much sooner, and then need no more rounds.
+        if moved > loop.tol:
+            moved = fusion.update()
+        if renamed > loop.tol:
+            renamed = classes.update(real)
+        return max(change, moved, renamed), None
 
     trace = loop.run("boxes", next_round)
     best = classes.options.best(classes.probability, seed)
     boxes = Objects(clusters.example, fusion.corners, classes.options.label[best], one_group - 1)
-    kept = real > _LENIENCY * f1_threshold(real)
-    return Merged(boxes, real * classes.probability[best], kept, trace)
+    threshold = np.where(marks.has_referee, _THRESHOLD, _THRESHOLD_WITHOUT_REFEREE)
+    kept = real > threshold[clusters.example]
+    return Merged(boxes, tempered(real) * tempered(classes.probability[best]), kept, trace)
 
 
 def _coincidence(clusters: Clusters) -> Array:
@@ -83,7 +93,7 @@ class _ClassVote:
         """Run one round; return the largest change of a probability."""
         cluster, old = self.options.cluster, self.probability
         weight = (old * real[cluster])[self._option] * self._is_checked
-        evidence = np.log(self._confusion.probabilities(weight))
+        evidence = np.log(self._confusion.per_worker(weight))
         scores = self._log_prior + sums(self._option, evidence, len(old))
         highest = np.maximum.reduceat(scores, self._starts)[cluster]
         self.probability = self._normalised(np.exp(scores - highest))

@@ -19,7 +19,7 @@ def auto(
     *,
     gold: Table | None = None,
     by: By = None,
-    max_iter: int = 100,
+    max_iter: int = 200,
     tol: float = 1e-3,
     progress: bool | None = None,
     seed: int = 0,
