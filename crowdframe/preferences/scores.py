@@ -1,6 +1,7 @@
 """Newton's method on the items' scores, which have a Normal prior with a learned variance."""
 
 import numpy as np
+from scipy.special import expit
 
 from crowdframe._typing import Array
 from crowdframe.preferences.graph import Curvature, Graph
@@ -20,6 +21,15 @@ class Scores:
         self.values = np.zeros(graph.n_items)
         self.prior_variance = _USUAL_VARIANCE if prior_sd is None else prior_sd**2
         self.curvature = Curvature(graph, np.zeros(len(graph.lower)), 1 / self.prior_variance)
+
+    def chances(self) -> Array:
+        """For each pair, the Bradley-Terry probability that the item with the lower code wins."""
+        return expit(self.values[self.graph.lower] - self.values[self.graph.higher])
+
+    def step_on_counts(self, points: Array, n_games: Array) -> float:
+        """Take a Bradley-Terry step, where each pair's lower item won ``points`` of ``n_games``."""
+        chances = self.chances()
+        return self.step(points - n_games * chances, n_games * chances * (1 - chances))
 
     def step(self, gradients: Array, weights: Array) -> float:
         """Step from the gradient and curvature of each pair's gap; return the largest change."""

@@ -7,19 +7,43 @@ import numpy as np
 
 from crowdframe.kernels.jit import Array, inline, kernel
 
+Rows = tuple[Array, Array, Array, Array]
+"""``offsets, left, right, outcome``. Worker ``w`` owns rows ``offsets[w]:offsets[w + 1]``."""
+
+
+def root_odds(rows: Rows, scores: Array, traits: Array) -> Array:
+    """The square root of each row's odds that the left item wins and not the right.
+
+    ``traits`` (3, workers) holds each worker's sensitivity, side bias and log tie odds.
+    """
+    halves = _half_log_odds(rows, scores, traits)
+    return np.exp(halves, out=halves)  # Several times faster than Numba's.
+
+
+@kernel
+def _half_log_odds(rows: Rows, scores: Array, traits: Array) -> Array:
+    offsets, left, right, _ = rows
+    halves = np.empty(len(left))
+    for worker in range(len(offsets) - 1):
+        slope, bias = traits[0, worker] / 2, traits[1, worker] / 2
+        for row in range(np.uint64(offsets[worker]), np.uint64(offsets[worker + 1])):
+            half = slope * (scores[left[row]] - scores[right[row]]) + bias
+            halves[row] = min(max(half, -100.0), 100.0)
+    return halves
+
 
 @inline
-def _moments(z: float, tie_odds: float) -> tuple[float, float, float]:
+def _moments(root: float, tie_odds: float) -> tuple[float, float, float]:
     """The mean and variance of the left item's points minus a half, and the tie's probability."""
-    root = np.exp(min(max(z / 2, -100.0), 100.0))
     scale = 1 / (root * root + 1 + tie_odds * root)
-    mean, tie = (root * root - 1) * scale / 2, tie_odds * root * scale
-    return mean, max((1 - tie) / 4 - mean * mean, 0.0), tie
+    mean, tie = (root * root - 1) * scale * 0.5, tie_odds * root * scale
+    return mean, max((1 - tie) * 0.25 - mean * mean, 0.0), tie
 
 
 @kernel
 def sweep(
-    rows: tuple[Array, Array, Array, Array],
+    rows: Rows,
+    roots: Array,
     pair_of_row: Array,
     scores: Array,
     variances: Array,
@@ -29,20 +53,18 @@ def sweep(
 ) -> None:
     """Add up the gradient and curvature of the log-likelihood of the worker model.
 
-    ``rows`` is ``offsets, left, right, outcome``, grouped by worker. ``traits`` (3, workers) holds
-    each worker's sensitivity, side bias and log tie odds. Overwrites ``worker_sums``
-    (2, 3, workers) with their gradients and curvatures, and adds those of each pair's gap (lower
-    code minus higher) to ``pair_sums`` (pairs, 2).
+    Overwrites ``worker_sums`` (2, 3, workers) with the gradients and curvatures of ``traits``, and
+    adds those of each pair's gap (lower code minus higher) to ``pair_sums`` (pairs, 2).
     """
     offsets, left, right, outcome = rows
     for worker in range(len(offsets) - 1):
-        slope, bias, tie_odds = traits[0, worker], traits[1, worker], np.exp(traits[2, worker])
+        slope, tie_odds = traits[0, worker], np.exp(traits[2, worker])
         slope_gradient = bias_gradient = tie_gradient = 0.0
         slope_curvature = bias_curvature = tie_curvature = 0.0
         for row in range(np.uint64(offsets[worker]), np.uint64(offsets[worker + 1])):
             first, second = left[row], right[row]
             gap, doubt = scores[first] - scores[second], variances[first] + variances[second]
-            mean, variance, tie = _moments(slope * gap + bias, tie_odds)
+            mean, variance, tie = _moments(roots[row], tie_odds)
             residual = 0.5 - 0.5 * outcome[row] - mean
             # The doubt denies workers credit for agreeing with scores that they alone made.
             slope_gradient += residual * gap - slope * variance * doubt
@@ -59,20 +81,19 @@ def sweep(
 
 
 @kernel
-def row_gradients(rows: tuple[Array, Array, Array, Array], scores: Array, traits: Array) -> Array:
+def row_gradients(rows: Rows, roots: Array, traits: Array) -> Array:
     """Each comparison's gradient in its left item's score, under the model of ``sweep``."""
-    offsets, left, right, outcome = rows
-    gradients = np.empty(len(left))
+    offsets, _, _, outcome = rows
+    gradients = np.empty(len(outcome))
     for worker in range(len(offsets) - 1):
-        slope, bias, tie_odds = traits[0, worker], traits[1, worker], np.exp(traits[2, worker])
+        slope, tie_odds = traits[0, worker], np.exp(traits[2, worker])
         for row in range(np.uint64(offsets[worker]), np.uint64(offsets[worker + 1])):
-            mean, _, _ = _moments(slope * (scores[left[row]] - scores[right[row]]) + bias, tie_odds)
-            gradients[row] = slope * (0.5 - 0.5 * outcome[row] - mean)
+            gradients[row] = slope * (0.5 - 0.5 * outcome[row] - _moments(roots[row], tie_odds)[0])
     return gradients
 
 
 @kernel
-def count_outcomes(rows: tuple[Array, Array, Array, Array], ranks: Array) -> Array:
+def count_outcomes(rows: Rows, ranks: Array) -> Array:
     """Count each worker's three outcomes, and the choices that agree with and oppose ``ranks``."""
     offsets, left, right, outcome = rows
     counts = np.zeros((len(offsets) - 1, 5), np.int64)

@@ -20,8 +20,7 @@ from crowdframe.preferences.leaderboard import Estimate, Problem, gold_positions
 from crowdframe.preferences.methods.traits import Traits
 from crowdframe.preferences.scores import Scores
 
-_ROUNDS_OF_EQUAL_TRUST = 2
-"""Workers are judged only once the scores mean something."""
+_STARTING_ROUNDS = 4
 
 
 @checks_options
@@ -70,13 +69,13 @@ def auto(
     Returns
     -------
     Inference
-        Its scores have the mean 0. The difference of two is the log odds that an average worker
-        prefers the first item. Its workers also have these columns:
+        Its scores have the mean 0. The difference of two is the log odds that a typical careful
+        worker prefers the first item. Its workers also have these columns:
 
         - ``reliability``: for a typical pair, the probability that the worker picks the better item
           minus the probability that they pick the worse. It is 0 if they ignore the items.
         - ``side_bias``: the log odds that they pick the left of two equal items.
-        - ``sensitivity``: the factor on the difference of the scores; 1 for an average worker.
+        - ``sensitivity``: the factor on the difference of the scores; 1 for that typical worker.
 
     Examples
     --------
@@ -93,39 +92,49 @@ def auto(
 
 def _estimate(problem: Problem, loop: Loop) -> Estimate:
     data, graph, gold = problem.data, problem.graph, problem.gold
+    counts = graph.count_outcomes(data)
     scores, traits = Scores(graph), Traits(data)
     has_gold = len(np.unique(gold[~np.isnan(gold)])) > 1
 
     def sweep(values: Array, variances: Array) -> tuple[Array, Array]:
         of_workers, of_pairs = np.empty((2, *traits.values.shape)), np.zeros((len(graph.lower), 2))
+        roots = kernels.root_odds(data.rows, values, traits.values)
         kernels.sweep(
-            data.rows, graph.pair_of_row, values, variances, traits.values, of_workers, of_pairs
+            data.rows,
+            roots,
+            graph.pair_of_row,
+            values,
+            variances,
+            traits.values,
+            of_workers,
+            of_pairs,
         )
         return of_workers, of_pairs.T
 
-    if has_gold:
-        traits.start_from_gold(partial(sweep, *_gold_as_scores(gold)))
-    n_rounds = 0
-
     def next_round() -> tuple[float, None]:
-        nonlocal n_rounds
-        n_rounds += 1
         variances = 1 / scores.curvature.diagonal
         of_workers, of_pairs = sweep(scores.values, variances)
         if has_gold:
             of_workers = sweep(scores.values[gold_positions(scores.values, gold)], variances)[0]
-        change = scores.step(*of_pairs)
-        if n_rounds <= _ROUNDS_OF_EQUAL_TRUST:
-            return max(change, 1.0), None
-        return max(change, traits.step(*of_workers)), None
+        return max(scores.step(*of_pairs), traits.step(*of_workers)), None
 
+    def row_gradients() -> Array:
+        roots = kernels.root_odds(data.rows, scores.values, traits.values)
+        return kernels.row_gradients(data.rows, roots, traits.values)
+
+    # Workers are judged only once the scores mean something.
+    if has_gold:
+        traits.start_from_gold(partial(sweep, *_gold_as_scores(gold)))
+        for _ in range(_STARTING_ROUNDS):
+            scores.step(*sweep(scores.values, np.zeros(graph.n_items))[1])
+    else:
+        wins, _, losses = counts
+        for _ in range(_STARTING_ROUNDS):
+            scores.step_on_counts(wins, wins + losses)
     trace = loop.run("auto", next_round)
-    values = scores.values
-    margins = problem.margins(
-        scores.curvature, lambda: kernels.row_gradients(data.rows, values, traits.values)
-    )
-    gaps = np.abs(values[graph.lower] - values[graph.higher])
-    workers = traits.columns(float(gaps[graph.pair_of_row].mean()) if len(gaps) else 0.0)
+    values, margins = scores.values, problem.margins(scores.curvature, row_gradients)
+    total_gap = (np.abs(values[graph.lower] - values[graph.higher]) * counts.sum(axis=0)).sum()
+    workers = traits.columns(total_gap / max(len(data.left), 1))
     return Estimate(values, values - margins, values + margins, trace, workers)
 
 

@@ -3,13 +3,11 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.inference import Inference
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.kernels.models import preferences as kernels
 from crowdframe.preferences.leaderboard import Estimate, Problem, run_method
 from crowdframe.preferences.scores import Scores
 
@@ -79,19 +77,15 @@ def bradley_terry(
 
 
 def _estimate(problem: Problem, prior_sd: float | None, loop: Loop) -> Estimate:
-    graph, scores = problem.graph, Scores(problem.graph, prior_sd)
-    wins, ties, losses = graph.count_outcomes(problem.data)
+    data, graph, scores = problem.data, problem.graph, Scores(problem.graph, prior_sd)
+    wins, ties, losses = graph.count_outcomes(data)
     points, n_games = wins + ties / 2, wins + ties + losses
 
-    def next_round() -> tuple[float, None]:
-        chance = expit(scores.values[graph.lower] - scores.values[graph.higher])
-        return scores.step(points - n_games * chance, n_games * chance * (1 - chance)), None
-
     def row_gradients() -> Array:
-        # The worker model with a sensitivity of 1, no side bias and no ties.
-        traits = np.repeat([[1.0], [0.0], [-np.inf]], len(problem.data.workers), axis=1)
-        return kernels.row_gradients(problem.data.rows, scores.values, traits)
+        chances = scores.chances()
+        either_side = np.column_stack([1 - chances, chances]).ravel()
+        return 1 - data.outcome / 2 - either_side[2 * graph.pair_of_row + (data.left < data.right)]
 
-    trace = loop.run("bradley_terry", next_round)
+    trace = loop.run("bradley_terry", lambda: (scores.step_on_counts(points, n_games), None))
     margins = problem.margins(scores.curvature, row_gradients)
     return Estimate(scores.values, scores.values - margins, scores.values + margins, trace)

@@ -16,6 +16,8 @@ _PRECISION_OF_MEANS = np.array([0.0, 10.0, 0.0])
 """Without it, an item that is always shown on one side would pass for the crowd's side bias."""
 _ONE_SIDED = 0.95
 """If one side wins this often, the table lists the winner first, and says nothing about sides."""
+_RESPONSES_TO_TELL = 5
+"""With fewer, a worker's trait cannot be told from noise, and says nothing about the variance."""
 _MAX_STEP = 1.0
 
 
@@ -52,13 +54,7 @@ class Traits:
             mean = self.means[trait] + np.clip(mean - self.means[trait], -_MAX_STEP, _MAX_STEP)
             pulls = (evidence - curvature * mean) * shrinkage
             own += (mean + variance * pulls - own).clip(-_MAX_STEP, _MAX_STEP)
-            # Fisher scoring, since EM's update crawls when most workers give few responses.
-            surplus = (pulls**2 - weights).sum() * variance**2
-            surplus += _IMAGINED_WORKERS * (_USUAL_VARIANCES[trait] - variance)
-            target = variance + surplus / (((weights * variance) ** 2).sum() + _IMAGINED_WORKERS)
-            self.variances[trait] = min(
-                np.clip(target, variance / 2, variance * 2), _MAX_VARIANCES[trait]
-            )
+            self.variances[trait] = self._next_variance(trait, pulls, weights)
             self.means[trait] = mean
         self._fix_scale()
         return self._mean(np.abs(self.values - before).max(axis=0))
@@ -73,9 +69,25 @@ class Traits:
         side_bias = bias if self.free[SIDE_BIAS] else np.full(len(bias), np.nan)
         return {"reliability": reliability, "side_bias": side_bias, "sensitivity": sensitivity}
 
+    def _next_variance(self, trait: int, pulls: Array, weights: Array) -> float:
+        """A Newton step, since EM's update crawls when most workers give few responses."""
+        variance, usual = self.variances[trait], _USUAL_VARIANCES[trait]
+        telling = self.n_labels >= _RESPONSES_TO_TELL
+        squares, weights = pulls[telling] ** 2 * variance, weights[telling] * variance
+        slope = (squares - weights).sum() + _IMAGINED_WORKERS * (usual / variance - 1)
+        curvature = max((weights**2).sum(), (weights * (2 * squares - weights)).sum())
+        curvature += _IMAGINED_WORKERS * max(1, 2 * usual / variance - 1)
+        factor = 1 + slope / curvature
+        return min(variance * np.clip(factor, 0.2, 3), _MAX_VARIANCES[trait])
+
     def _fix_scale(self) -> None:
-        """Only sensitivity times score is determined, so the average worker is given 1."""
-        if size := self._mean(np.abs(self.values[SENSITIVITY])):
+        """Only sensitivity times score is determined, so the mean sensitivity is set to 1.
+
+        The mean is weighted by the sensitivity, so that careless workers do not change the scale.
+        """
+        sizes = np.abs(self.values[SENSITIVITY])
+        if total := self._mean(sizes):
+            size = self._mean(sizes**2) / total
             self.values[SENSITIVITY] /= size
             self.means[SENSITIVITY] /= size
 
