@@ -56,7 +56,9 @@ class Kind:
         names = by_columns(by, labels)
         frame = self.labels_table(labels, "labels", list(dict.fromkeys([*names, *others])))
         groups, parts = _split(frame, names)
-        golds = self._split_gold(gold, groups, [self._ids(part) for part in parts], True)
+        golds: Sequence[pl.DataFrame | None] = [None] * len(parts)
+        if gold is not None:  # Listing the ids is slow.
+            golds = self._split_gold(gold, groups, [self._ids(part) for part in parts], True)
         fits = _each(lambda part, known: fit(part, known, seed), groups, parts, golds)
 
         def build(table_name: str) -> pl.DataFrame | None:

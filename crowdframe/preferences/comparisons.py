@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from crowdframe._typing import Array
-from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.preferences.tables import known_scores
 from crowdframe.tables.ids import dense_codes, positions, take
 
@@ -29,7 +28,7 @@ class Comparisons:
     left: Array
     right: Array
     outcome: Array
-    units: Array | None
+    units: Array | None = None
     """Each row's code in the column to resample by, unless that is the worker."""
 
     @classmethod
@@ -38,23 +37,18 @@ class Comparisons:
         worker, workers = dense_codes(labels["worker"])
         codes, items = dense_codes(labels["left"].alias("item").append(labels["right"]))
         sides, unanswered = codes.reshape(2, -1), items.clear()
-        units = None if unit is None else dense_codes(labels[unit])[0]
+        units = [] if unit is None else [dense_codes(labels[unit])[0]]
         if labels["label"].has_nulls():
             answered = labels["label"].is_not_null().to_numpy()
             worker, sides = worker[answered], sides[:, answered]
-            units = None if units is None else units[answered]
+            units = [codes[answered] for codes in units]
             seen = np.bincount(sides.ravel(), minlength=len(items)) > 0
             items, unanswered = (take(items, np.flatnonzero(rows)) for rows in (seen, ~seen))
-            sides = np.ascontiguousarray((seen.cumsum() - 1).astype(np.uint32)[sides])
-        rest = sides[1] << 2 | labels["label"].drop_nulls().to_physical().to_numpy()
-        if units is None:
-            offsets, left, rest = group_by_example(worker, sides[0], rest, len(workers))
-        else:
-            order = np.lexsort((units, sides[0].astype(np.uint64) << np.uint64(32) | rest, worker))
-            left, rest, units = sides[0][order], rest[order], units[order]
-            offsets = run_offsets(worker, len(workers))
-        outcome = (rest & 3).astype(np.uint8)
-        return cls(workers, items, unanswered, offsets, left, rest >> 2, outcome, units)
+            sides = (seen.cumsum() - 1).astype(np.uint32)[sides]
+        outcome = labels["label"].drop_nulls().to_physical().to_numpy()
+        left, right, outcome, *rest = _sorted_by(worker, [*sides, outcome, *units])
+        offsets, outcome = run_offsets(worker, len(workers)), outcome.astype(np.uint8)
+        return cls(workers, items, unanswered, offsets, left, right, outcome, *rest)
 
     @property
     def rows(self) -> tuple[Array, Array, Array, Array]:
@@ -74,3 +68,21 @@ class Comparisons:
 def run_offsets(codes: Array, n_codes: int) -> Array:
     """Where each code's rows start and end, once they are sorted by code."""
     return np.concatenate([[0], np.bincount(codes, minlength=n_codes).cumsum()]).astype(np.uint32)
+
+
+def _sorted_by(first: Array, others: list[Array]) -> list[Array]:
+    """Sort columns of codes by ``first`` and then by each other; return the others."""
+    bits = [int(column.max(initial=0)).bit_length() for column in others]
+    if int(first.max(initial=0)).bit_length() + sum(bits) > 64:
+        order = np.lexsort([*others[::-1], first])
+        return [column[order] for column in others]
+    keys = first.astype(np.uint64)  # Sorting whole rows as numbers is over ten times faster.
+    for column, size in zip(others, bits, strict=True):
+        keys <<= np.uint64(size)
+        keys |= column
+    keys.sort()
+    columns = []
+    for size in bits[::-1]:
+        columns.append(keys.astype(np.uint32) & np.uint32(2**size - 1))
+        keys >>= np.uint64(size)
+    return columns[::-1]

@@ -20,10 +20,7 @@ _MAX_SOLVER_STEPS = 300
 
 @dataclass(frozen=True)
 class Graph:
-    """One edge per compared pair, from the lower item code to the higher.
-
-    With many items, pairs seldom repeat, and each comparison is its own edge.
-    """
+    """One edge per compared pair, from the lower item code to the higher."""
 
     n_items: int
     pair_of_row: Array
@@ -35,8 +32,9 @@ class Graph:
         n_items, left, right = len(data.items), data.left, data.right
         if n_items <= _MAX_ITEMS_IN_TABLE:
             return cls(n_items, *kernels.number_pairs(left, right, n_items))
-        rows = np.arange(len(left), dtype=np.uint32)
-        return cls(n_items, rows, np.minimum(left, right), np.maximum(left, right))
+        keys = np.minimum(left, right).astype(np.int64) * n_items + np.maximum(left, right)
+        pairs, pair_of_row = np.unique(keys, return_inverse=True)
+        return cls(n_items, *(x.astype(np.uint32) for x in (pair_of_row, *divmod(pairs, n_items))))
 
     def count_outcomes(self, data: Comparisons) -> Array:
         """The lower item's wins, ties and losses in each pair, as three rows."""

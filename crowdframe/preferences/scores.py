@@ -10,6 +10,8 @@ _USUAL_VARIANCE, _IMAGINED_ITEMS = 2.0, 2
 """The prior's variance starts here, and stays near it while there are few items."""
 _MAX_VARIANCE = 25.0
 """If no result ever contradicts the order, the learned variance would grow without end."""
+_WIDENING = 1.3
+"""With few comparisons per item, the update finds too small a variance, and intervals miss."""
 _MAX_STEP = 1.5
 
 
@@ -44,7 +46,7 @@ class Scores:
             # MacKay's update: squares over the number of scores that the data determines.
             squares = (self.values**2).sum() + _IMAGINED_ITEMS * _USUAL_VARIANCE
             determined = (1 - prior / self.curvature.diagonal).sum() + _IMAGINED_ITEMS
-            self.prior_variance = min(squares / determined, _MAX_VARIANCE)
+            self.prior_variance = min(_WIDENING * squares / determined, _MAX_VARIANCE)
             pull = (1 / self.prior_variance - prior) * self.values / self.curvature.diagonal
             change = max(change, float(np.abs(pull).max(initial=0)))
         return change

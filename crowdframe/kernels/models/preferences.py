@@ -14,7 +14,8 @@ Rows = tuple[Array, Array, Array, Array]
 def root_odds(rows: Rows, scores: Array, traits: Array) -> Array:
     """The square root of each row's odds that the left item wins and not the right.
 
-    ``traits`` (3, workers) holds each worker's sensitivity, side bias and log tie odds.
+    ``traits`` (4, workers) holds each worker's sensitivity, side bias and log tie odds, and the
+    posterior variance of the sensitivity.
     """
     halves = _half_log_odds(rows, scores, traits)
     return np.exp(halves, out=halves)  # Several times faster than Numba's.
@@ -53,12 +54,13 @@ def sweep(
 ) -> None:
     """Add up the gradient and curvature of the log-likelihood of the worker model.
 
-    Overwrites ``worker_sums`` (2, 3, workers) with the gradients and curvatures of ``traits``, and
+    Overwrites ``worker_sums`` (2, 3, workers) with the gradients and curvatures of the traits, and
     adds those of each pair's gap (lower code minus higher) to ``pair_sums`` (pairs, 2).
     """
     offsets, left, right, outcome = rows
     for worker in range(len(offsets) - 1):
         slope, tie_odds = traits[0, worker], np.exp(traits[2, worker])
+        slope_doubt = traits[3, worker]
         slope_gradient = bias_gradient = tie_gradient = 0.0
         slope_curvature = bias_curvature = tie_curvature = 0.0
         for row in range(np.uint64(offsets[worker]), np.uint64(offsets[worker + 1])):
@@ -73,8 +75,10 @@ def sweep(
             bias_curvature += variance
             tie_gradient += (outcome[row] & 1) - tie
             tie_curvature += tie * (1 - tie)
-            pair_sums[pair_of_row[row], 0] += slope * residual * (2.0 * (first < second) - 1)
-            pair_sums[pair_of_row[row], 1] += slope * slope * variance
+            # Likewise, a sensitivity that was fitted to this row must not push its scores apart.
+            pull = slope * residual - slope_doubt * variance * gap
+            pair_sums[pair_of_row[row], 0] += pull * (2.0 * (first < second) - 1)
+            pair_sums[pair_of_row[row], 1] += (slope * slope + slope_doubt) * variance
         worker_sums[0, 0, worker], worker_sums[1, 0, worker] = slope_gradient, slope_curvature
         worker_sums[0, 1, worker], worker_sums[1, 1, worker] = bias_gradient, bias_curvature
         worker_sums[0, 2, worker], worker_sums[1, 2, worker] = tie_gradient, tie_curvature
@@ -90,6 +94,17 @@ def row_gradients(rows: Rows, roots: Array, traits: Array) -> Array:
         for row in range(np.uint64(offsets[worker]), np.uint64(offsets[worker + 1])):
             gradients[row] = slope * (0.5 - 0.5 * outcome[row] - _moments(roots[row], tie_odds)[0])
     return gradients
+
+
+@kernel
+def pair_residuals(rows: Rows, pair_of_row: Array, chances: Array) -> Array:
+    """The left item's points minus its chance to win; ``chances`` are those of the lower codes."""
+    _, left, right, outcome = rows
+    residuals = np.empty(len(left))
+    for row in range(len(left)):
+        lead = (chances[pair_of_row[row]] - 0.5) * (2.0 * (left[row] < right[row]) - 1)
+        residuals[row] = 0.5 - 0.5 * outcome[row] - lead
+    return residuals
 
 
 @kernel

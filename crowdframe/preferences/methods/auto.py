@@ -97,18 +97,9 @@ def _estimate(problem: Problem, loop: Loop) -> Estimate:
     has_gold = len(np.unique(gold[~np.isnan(gold)])) > 1
 
     def sweep(values: Array, variances: Array) -> tuple[Array, Array]:
-        of_workers, of_pairs = np.empty((2, *traits.values.shape)), np.zeros((len(graph.lower), 2))
-        roots = kernels.root_odds(data.rows, values, traits.values)
-        kernels.sweep(
-            data.rows,
-            roots,
-            graph.pair_of_row,
-            values,
-            variances,
-            traits.values,
-            of_workers,
-            of_pairs,
-        )
+        of_workers, of_pairs = np.empty((2, 3, len(data.workers))), np.zeros((len(graph.lower), 2))
+        rows = data.rows, kernels.root_odds(data.rows, values, traits.values), graph.pair_of_row
+        kernels.sweep(*rows, values, variances, traits.values, of_workers, of_pairs)
         return of_workers, of_pairs.T
 
     def next_round() -> tuple[float, None]:

@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import numpy as np
-
 from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.inference import Inference
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.kernels.models import preferences as kernels
 from crowdframe.preferences.leaderboard import Estimate, Problem, run_method
 from crowdframe.preferences.scores import Scores
 
@@ -83,8 +82,7 @@ def _estimate(problem: Problem, prior_sd: float | None, loop: Loop) -> Estimate:
 
     def row_gradients() -> Array:
         chances = scores.chances()
-        either_side = np.column_stack([1 - chances, chances]).ravel()
-        return 1 - data.outcome / 2 - either_side[2 * graph.pair_of_row + (data.left < data.right)]
+        return kernels.pair_residuals(data.rows, graph.pair_of_row, chances)
 
     trace = loop.run("bradley_terry", lambda: (scores.step_on_counts(points, n_games), None))
     margins = problem.margins(scores.curvature, row_gradients)

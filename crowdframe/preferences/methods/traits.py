@@ -7,7 +7,7 @@ import numpy as np
 from crowdframe._typing import Array
 from crowdframe.preferences.comparisons import Comparisons
 
-SENSITIVITY, SIDE_BIAS, LOG_TIE_ODDS = range(3)
+SENSITIVITY, SIDE_BIAS, LOG_TIE_ODDS, DOUBT = range(4)
 
 _USUAL_VARIANCES, _IMAGINED_WORKERS = np.array([0.25, 0.1, 0.5]), 3
 """The priors' variances start here, and stay near while there are few workers."""
@@ -22,7 +22,10 @@ _MAX_STEP = 1.0
 
 
 class Traits:
-    """``values`` has one row per trait and one column per worker. Each row has a Normal prior."""
+    """``values`` has one row per trait and one column per worker. Each trait has a Normal prior.
+
+    A last row holds the posterior variance of the sensitivity.
+    """
 
     def __init__(self, data: Comparisons) -> None:
         lefts, ties, rights = np.bincount(data.outcome, minlength=3)
@@ -30,7 +33,7 @@ class Traits:
         self.free = np.array([True, max(lefts, rights) < _ONE_SIDED * (lefts + rights), ties > 0])
         tie_odds = 2 * ties / (lefts + rights + 1) if ties else 1e-100
         self.means, self.variances = np.array([1, 0, np.log(tie_odds)]), _USUAL_VARIANCES.copy()
-        self.values = np.repeat(self.means[:, None], len(data.workers), axis=1)
+        self.values = np.repeat(np.append(self.means, 0)[:, None], len(data.workers), axis=1)
 
     def start_from_gold(self, sweep: Callable[[], tuple[Array, Array]]) -> None:
         """Start each sensitivity from how the worker treats the gold items."""
@@ -54,6 +57,8 @@ class Traits:
             mean = self.means[trait] + np.clip(mean - self.means[trait], -_MAX_STEP, _MAX_STEP)
             pulls = (evidence - curvature * mean) * shrinkage
             own += (mean + variance * pulls - own).clip(-_MAX_STEP, _MAX_STEP)
+            if trait == SENSITIVITY:
+                self.values[DOUBT] = variance * shrinkage
             self.variances[trait] = self._next_variance(trait, pulls, weights)
             self.means[trait] = mean
         self._fix_scale()
@@ -61,7 +66,7 @@ class Traits:
 
     def columns(self, typical_gap: float) -> dict[str, Array]:
         """The columns of the workers' table."""
-        sensitivity, bias, log_tie_odds = self.values
+        sensitivity, bias, log_tie_odds, _ = self.values
         reliability = np.zeros(len(bias))
         for side in (1, -1):
             half = ((sensitivity * typical_gap + side * bias) / 2).clip(-100, 100)
