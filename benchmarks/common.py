@@ -2,6 +2,8 @@
 
 import platform
 import time
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +96,45 @@ def scores_of(fit, gold):
     """Accuracy, the Brier score and ECE."""
     scores = cf.evaluate(fit.consensus, gold, probabilities=fit.probabilities)
     return scores.select("accuracy", "brier", "ece").row(0)
+
+
+def real_sets(folder, kind):
+    paths = sorted(Path(folder, kind).glob("*.gold.parquet"))
+    if not paths:
+        raise SystemExit(f"{Path(folder, kind)} has no file NAME.gold.parquet.")
+    for path in paths:
+        name = path.name.removesuffix(".gold.parquet")
+        yield name, pl.read_parquet(path.with_name(f"{name}.parquet")), pl.read_parquet(path)
+
+
+def cost(call):
+    """The least CPU seconds of two calls, and the peak of NumPy's and Python's memory in MB."""
+    seconds = min(timed(call, time.process_time)[1] for _ in range(2))
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6
+
+
+def peer_figures(folder, kind):
+    """The peers' figures on one kind's sets, from reference/kinds.csv beside the data folder."""
+    path = Path(folder).resolve().parent / "reference" / "kinds.csv"
+    rows = pl.read_csv(path).filter(kind=kind).rows(named=True) if path.exists() else []
+    figures = {}
+    for row in rows:
+        if row["method"] != "prototype":
+            figures.setdefault(row["method"], {})[row["dataset"]] = row["value"]
+    return figures
+
+
+def print_growth(calls, small, large):
+    """Print the cost of each call on a table, and on one that is ten times as large."""
+
+    def rows():
+        for name, call in calls.items():
+            (short, low), (long, high) = (cost(partial(call, table)) for table in (small, large))
+            yield [f"`{name}`", short, long, long / short, low, high, high / low]
+
+    header = ["call", "CPU s", "at 10 times", "ratio", "MB", "at 10 times", "ratio"]
+    print_table(header, rows(), digits=2, title=f"{small.height:,} and {large.height:,} rows")

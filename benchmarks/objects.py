@@ -8,14 +8,12 @@ DATA has the folders spans/ and boxes/, each with NAME.parquet and NAME.gold.par
 """
 
 import argparse
-import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_machine, print_table, timed
+from common import cost, print_machine, print_table, real_sets
 
 import crowdframe as cf
 
@@ -47,15 +45,6 @@ SIMULATED = {
     },
 }
 USUAL_EXAMPLES = {"spans": 3000, "boxes": 1000}
-
-
-def real_sets(folder, kind):
-    paths = sorted(Path(folder, kind).glob("*.gold.parquet"))
-    if not paths:
-        raise SystemExit(f"{Path(folder, kind)} has no file NAME.gold.parquet.")
-    for path in paths:
-        name = path.name.removesuffix(".gold.parquet")
-        yield name, pl.read_parquet(path.with_name(f"{name}.parquet")), pl.read_parquet(path)
 
 
 def f1(kind, method, parts, gold, **options):
@@ -126,16 +115,6 @@ def crowd_rows(folder, kind):
     for name, options in SIMULATED[kind].items():
         labels, gold, _ = getattr(cf.simulate, kind)(**{"n_examples": 1000, "seed": 1} | options)
         yield [f"simulated: {name}", *(f1(kind, method, [labels], gold) for method in METHODS)]
-
-
-def cost(call):
-    """The least CPU seconds of two calls, and the peak of NumPy's and Python's memory in MB."""
-    seconds = min(timed(call, time.process_time)[1] for _ in range(2))
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
 
 
 def growth_rows():

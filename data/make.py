@@ -73,12 +73,36 @@ def essays(folder: Path) -> None:
         cf.write_table(named(table, "example", "essay_", 3), folder / name)
 
 
+def chatbots() -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Eight chatbots, compared on 60 prompts by twelve workers, of whom three are careless."""
+    labels, gold, _ = cf.simulate.preferences(
+        1200, 8, 12, ties=0.15, side_bias=0.3, careless=0.25, n_prompts=60
+    )
+    names = dict(enumerate(["ash", "birch", "cedar", "elm", "fir", "hazel", "maple", "oak"]))
+    labels = named(named(labels, "worker", "worker_", 2), "prompt", "prompt_", 2)
+    return (
+        labels.with_columns(pl.col("left", "right").replace_strict(names)),
+        gold.with_columns(pl.col("item").replace_strict(names), pl.col("score").round(3)),
+    )
+
+
+def dictation() -> tuple[pl.DataFrame, pl.DataFrame]:
+    """100 sentences, each typed by five of twelve workers, of whom three are careless."""
+    labels, gold, _ = cf.simulate.texts(100, 12, n_words=7, careless=0.25)
+    labels = named(labels, "worker", "worker_", 2)
+    return named(labels, "example", "clip_", 3), named(gold, "example", "clip_", 3)
+
+
 def main(folder: Path) -> None:
     photos = pets()
     cf.write_labels(photos.labels, folder / "pets.csv")
     cf.write_gold(photos.gold, folder / "pets.gold.csv")
     cf.write_dataset(fruit(), folder / "fruit")
     essays(folder)
+
+    for make in (chatbots, dictation):
+        for table, ending in zip(make(), ("csv", "gold.csv"), strict=True):
+            cf.write_table(table, folder / f"{make.__name__}.{ending}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ chart, ``chart.save("name.png")`` writes it, and Altair's methods change its sty
 
 from crowdframe.plot.confidences import confidence, reliability
 from crowdframe.plot.crowds import confusion, workers
+from crowdframe.plot.leaderboards import leaderboard
 from crowdframe.plot.methods import comparison, frequencies, redundancy
 from crowdframe.plot.ratings import raters
 
@@ -14,6 +15,7 @@ __all__ = [
     "confidence",
     "confusion",
     "frequencies",
+    "leaderboard",
     "raters",
     "redundancy",
     "reliability",

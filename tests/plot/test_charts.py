@@ -24,6 +24,9 @@ CHARTS = {
     ),
     "redundancy": lambda labels, gold: cf.plot.redundancy(labels, gold, "majority_vote"),
     "frequencies": lambda labels, gold: cf.plot.frequencies(cf.plat(labels)),
+    "leaderboard": lambda labels, gold: cf.plot.leaderboard(
+        cf.preferences.aggregate(cf.simulate.preferences(labels.height).labels)
+    ),
 }
 
 
@@ -65,6 +68,19 @@ def test_raters_names_the_unusual_workers_and_stays_small():
     assert "</script>harsh" in drawn(chart)[0]
     assert "</script>harsh" not in chart.to_html()
     assert len(json.dumps(chart.to_dict())) < 100_000
+
+
+def test_a_leaderboard_shows_the_best_items_in_order_and_as_text():
+    names = ["</script><b>x", "10", "9", "last"]
+    score = pl.Series([2.0, 1.0, 0.0, -3.0])
+    board = pl.DataFrame({"item": names, "score": score, "low": score - 1, "high": score + 1})
+    chart = cf.plot.leaderboard(board.with_columns(rank=pl.int_range(1, 5)).reverse(), top=3)
+    texts = drawn(chart)[0]
+    assert [text for text in texts if ". " in text[:3]] == ["1. </script><b>x", "2. 10", "3. 9"]
+    assert "The best 3 of 4 items." in chart.title.subtitle
+    assert "</script><b>" not in chart.to_html()
+    with pytest.raises(cf.InputError, match="no column 'rank'"):
+        cf.plot.leaderboard(board)
 
 
 def test_charts_of_large_data_stay_small():
