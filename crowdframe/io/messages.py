@@ -1,5 +1,7 @@
 """Wording the errors and warnings about files."""
 
+import json
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -18,7 +20,9 @@ def option(name: str, value: str | bool | None = None) -> str:
     flag = name.replace("_", "-")
     if isinstance(value, bool):
         return f"{name}={value} (--{'' if value else 'no-'}{flag})"
-    return f"{name}= (--{flag})" if value is None else f'{name}="{value}" (--{flag} {value})'
+    if value is None:
+        return f"{name}= (--{flag})"
+    return f"{name}={json.dumps(value, ensure_ascii=False)} (--{flag} {shlex.quote(value)})"
 
 
 def choose(kind: str, wanted: str | None, present: Sequence[str], name: str) -> str:

@@ -153,7 +153,15 @@ def _is_other_kind(table: pl.DataFrame) -> bool:
         )
     label = table["label"]
     has_fractions = label.dtype.is_float() and (label.drop_nans() % 1 != 0).any()
-    has_objects = any(names >= shape.keys() for shape in (SPAN, CORNERS))
+    # A class may come with a clip's start and end, but then once per example, and before them.
+    has_objects = any(
+        names >= shape.keys()
+        and (
+            table.columns.index("label") > min(map(table.columns.index, shape))
+            or ("worker" not in names and table["example"].is_duplicated().any())
+        )
+        for shape in (SPAN, CORNERS)
+    )
     return bool(has_fractions or has_objects or isinstance(label.dtype, pl.List))
 
 

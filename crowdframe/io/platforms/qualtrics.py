@@ -12,7 +12,7 @@ from crowdframe.io.messages import choose
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.shaping.long import column_named
 from crowdframe.io.shaping.survey import stack_examples
-from crowdframe.tables.columns import plain_name, spelled_like
+from crowdframe.tables.columns import GOLD_SYNONYMS, candidates, plain_name, spelled_like
 
 _OWN_COLUMNS = re.compile(
     r"startdate|enddate|status|ipaddress|progress|duration\W*inseconds\W*|finished|recordeddate|"
@@ -25,25 +25,39 @@ _SIDE_COLUMNS = re.compile(
     r"_((First|Last)[ .]Click|Page[ .]Submit|Click[ .]Count|DO(_.*)?|Browser|Version|"
     r"Operating[ .]System|Resolution|\d+_TEXT)$"
 )
+_IMPORT_ID = r"^\{.ImportId"
 _LOOPED = re.compile(r"X?\d+_(.+?)(?: \(\d+\))?")
 # As text, and as the codes of an export with numeric values.
 _NOT_REAL = r"^(?i:.*preview.*|survey test|.*spam|1|2|8|9|12|17)$"
 
 
 def recognises(header: Sequence[str]) -> bool:
+    """An export that has been reshaped to a long table is read as one."""
     names = set(map(plain_name, header))
-    return "responseid" in names and len(names & {"startdate", "enddate", "finished"}) > 1
+    if "responseid" not in names or all(
+        candidates(header, role, GOLD_SYNONYMS) for role in GOLD_SYNONYMS
+    ):
+        return False
+    has_dates = len(names & {"startdate", "enddate", "finished"}) > 1
+    return has_dates or any(re.match(r"(\d+_)?Q(ID)?\d", name) for name in header)
 
 
 def read(raw: RawTable, options: ReadOptions) -> RawTable:
     ids = column_named(raw, "ResponseId", "the id of a response")
     worker = column_named(raw, options.chosen.get("worker", ids), "worker")
-    is_heading = as_text(raw.frame[ids]).str.contains(r'^(?i:response ?id|\{"ImportId.*)$')
-    is_heading = is_heading.fill_null(False)
+    is_heading = _is_heading(as_text(raw.frame[ids]).fill_null(""))
     headings = raw.keep(is_heading).frame
     raw = _without_tests(raw.keep(~is_heading), options)
     names = [c.name for c in headings if c.name != worker and _is_question(c)]
     return stack_examples(raw, worker, _one_question(names, raw, options), options)
+
+
+def _is_heading(ids: pl.Series) -> pl.Series:
+    """Flag the rows of wording, which is in the account's language, and of import ids."""
+    is_import, is_response = ids.str.contains(_IMPORT_ID), ids.str.starts_with("R_")
+    is_first = pl.int_range(len(ids), eager=True) == 0
+    is_wording = is_import.shift(-1, fill_value=False) | (is_first & is_response.any())
+    return is_import | (is_wording & ~is_response) | ids.str.contains("^(?i:response ?id)$")
 
 
 def _is_question(headings: pl.Series) -> bool:

@@ -175,16 +175,17 @@ def _advice(raw: RawTable, missing: Sequence[str], roles: Synonyms, options: Rea
     if missing[0] == "worker":
         if raters := _rater_columns(raw.frame):
             shown = listing(raters, 4).replace("{", "{{").replace("}", "}}")
-            return (
+            advice = (
                 f"It looks like a wide sheet, with one column per worker ({shown}): pass "
                 f"{option('format', 'wide')}, and {option('workers')} if other columns stand "
                 f"beside theirs. If each row is a worker, pass {option('format', 'survey')}. "
                 f"Otherwise name the column with {option('worker')}."
             )
-        advice += (
-            f" If each worker has their own file, pass {option('worker_from', 'file')}; for a "
-            f"folder each, {option('worker_from', 'folder')}."
-        )
+        if not raters or "label" not in missing:
+            advice += (
+                f" If each worker has their own file, pass {option('worker_from', 'file')}; for a "
+                f"folder each, {option('worker_from', 'folder')}."
+            )
     elif missing == ["example", "label"] and not options.wants_gold and _rater_columns(raw.frame):
         advice += f" If each column is an example, pass {option('format', 'survey')}."
     if len(missing) == len(roles):

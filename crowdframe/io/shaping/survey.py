@@ -27,7 +27,7 @@ WORKER_NAMES = (
 _OTHER_NAMES = {
     *WORKER_NAMES, "timestamp", "date", "time", "starttime", "completiontime", "lastmodifiedtime",
     "duration", "age", "gender", "sex", "country", "language", "education", "consent", "group",
-    "condition", "comment", "comments", "feedback", "note", "notes", "total",
+    "condition", "comment", "comments", "feedback", "note", "notes", "remark", "remarks", "total",
 }  # fmt: skip
 
 
@@ -61,6 +61,8 @@ def stack_examples(
     raw: RawTable, worker: str | None, others: Sequence[str], options: ReadOptions
 ) -> RawTable:
     """Give a row per answer, in the columns of ``examples=`` or else the fitting ``others``."""
+    if raw.frame.is_empty():
+        raise InputError(f"{raw.name} has no responses below its header.")
     names = _named(raw, options.examples) if options.examples else others
     cells = sheet_cells(raw, names, options)
     if not options.examples:
@@ -135,7 +137,7 @@ def _examples(cells: pl.DataFrame, raw: RawTable, options: ReadOptions) -> list[
             f"Skipped {listing(skipped)}: not like the other examples. To choose, use "
             f"{option('examples')}."
         )
-    if options.kind == "classes" and cells.height > 3 and (apart := lone_columns(cells[:, names])):
+    if options.kind == "classes" and cells.height > 2 and (apart := lone_columns(cells[:, names])):
         options.notes.append(
             f"No other column has the answers of {listing(apart)}. If not all columns are examples "
             f"of one question, choose with {option('examples')}."
@@ -160,6 +162,6 @@ def _with_none_apply(
         return columns
     options.notes.append(
         f"Read {counted(n_empty, 'empty cell')} as no tag applies. If those examples were not "
-        "shown, pass null_values=\"\" (--null-values '')."
+        f"shown, pass {option('null_values', '')}."
     )
     return [column.set(flags, "[]") for column, flags in zip(columns, empty, strict=True)]

@@ -252,7 +252,8 @@ def test_texts_are_kept_as_typed():
     table = read(text, "texts", fold_case=True)
     assert table["label"].to_list() == ["007", " Hi  there ", "1.0", "e\u0301", None]
     assert table["worker"][0] == "w"
-    assert read("worker, task, text\nw, 1, 12\n", "texts").rows() == [("w", 1, "12")]
+    padded = read('worker, task, text\nw, 1, 12\nv, 1, "a, b"\n', "texts")
+    assert padded.rows() == [("w", 1, "12"), ("v", 1, "a, b")]
 
 
 RESULTS = {

@@ -195,6 +195,18 @@ def test_qualtrics_reads_one_looped_question_without_previews():
     assert labels.rows() == [("p1", "1_Q3", 4)]
 
 
+def test_qualtrics_may_be_in_another_language_and_lack_its_dates():
+    ids = '"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}","{""ImportId"":""code""}"'
+    assert read(f"ResponseId,Q1,code\nID de respuesta,Bien?,code\n{ids}\nR_1,no,7\n").rows() == [
+        ("R_1", "Q1", "no")
+    ]
+
+
+def test_a_qualtrics_export_that_was_made_long_stays_long():
+    labels = read("StartDate,EndDate,ResponseId,item,answer\n1,2,R_1,i,x\n", worker="ResponseId")
+    assert labels.row(0)[:3] == ("R_1", "i", "x")
+
+
 def test_google_forms_tells_equal_titles_and_times_apart():
     labels = read("Timestamp,Total score,Good?,Good? [Score],Good?\n1/2,1,y,1,n\n1/2,0,n,0,n\n")
     assert labels.rows() == [

@@ -59,9 +59,11 @@ def read_delimited(file: TextFile, options: ReadOptions, headers: HeaderRules) -
     layout = headers.layout(rows, file.name, ceka=is_ceka)
     end = head[layout.first_row - 1].end if layout.first_row else 0
     above = skipped + text[:end]
-    body = _Body(
-        file, len(above), len(re.findall(r"\r*\n|\r", above)) + 1, dialect, options.kind == "texts"
+    # Spaces in typed text count, unless the first row shows that the file pads its cells.
+    is_text = options.kind == "texts" and (
+        layout.header_row is None or head[layout.header_row].cells == rows[layout.header_row]
     )
+    body = _Body(file, len(above), len(re.findall(r"\r*\n|\r", above)) + 1, dialect, is_text)
     header = None if layout.header_row is None else head[layout.header_row]
     header_text = text[header.start : header.end] if header else ""
     width = len(rows[layout.first_row]) if layout.first_row < len(rows) else 0
