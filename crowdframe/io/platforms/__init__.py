@@ -6,7 +6,8 @@ only the whole export shows. Then ``questions`` chooses the question, and ``tabl
 table of the kind asked for.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from crowdframe.errors import InputError
@@ -104,6 +105,19 @@ def platform_of(content: RawTable | Document, options: ReadOptions) -> str | Non
     return name
 
 
+@contextmanager
+def _fitting(platform: str | None, place: Callable[[], str]) -> Iterator[None]:
+    """Turn a failure on a record that has another shape into an ``InputError``."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, AttributeError, TypeError, ValueError, RecursionError) as error:
+        causes: dict[type, str] = {LookupError: str(error), KeyError: f"it lacks the field {error}"}
+        cause = causes.get(type(error), "a field has the wrong shape")
+        raise InputError(f"{place()} does not fit the format {platform}: {cause}.") from error
+
+
 class Export:
     """The submissions of all files of a source."""
 
@@ -118,24 +132,14 @@ class Export:
         self.platform, reads = platform, _PLATFORMS[platform]
         file = self._file(content)
         submissions: list[Submission] = []
-        index = None
-        try:
+        with _fitting(platform, lambda: file.name):
             if not (reads.is_header if is_table else reads.is_record):
                 raise LookupError("it is not JSON" if is_table else "it is JSON")
             read = reads.reader(file)
-            for index, record in enumerate(file.records):  # noqa: B007 - the handler names it.
+        index = 0
+        with _fitting(platform, lambda: f"{content.where(index)},"):
+            for index, record in enumerate(file.records):  # noqa: B007 - the message names it.
                 submissions.extend(read(record))
-        except InputError:
-            raise
-        except (LookupError, AttributeError, TypeError, ValueError, RecursionError) as error:
-            causes: dict[type, str] = {
-                LookupError: str(error),
-                KeyError: f"it lacks the field {error}",
-            }
-            raise InputError(
-                f"{file.name if index is None else content.where(index) + ','} does not fit the "
-                f"format {platform}: {causes.get(type(error), 'a field has the wrong shape')}."
-            ) from error
         name_workers(submissions, file, content.worker)
         self._submissions += submissions
 
@@ -166,10 +170,11 @@ class Export:
         """Decide which submissions count, and lay them out as the kind asked for."""
         submissions, options, name = self._submissions, self.options, self.name
         platform = _PLATFORMS[self.platform or ""]
-        if platform.has_local_ids:
-            check_examples(submissions, options, name)
-        if platform.select:
-            submissions = platform.select(submissions, options, name)
+        with _fitting(self.platform, lambda: name):
+            if platform.has_local_ids:
+                check_examples(submissions, options, name)
+            if platform.select:
+                submissions = platform.select(submissions, options, name)
         if options.wants_gold:
             submissions = self._gold(submissions)
         else:

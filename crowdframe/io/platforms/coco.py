@@ -16,7 +16,9 @@ def is_record(record: Record) -> bool:
 
 def reader(file: ExportFile) -> Reader:
     def read(record: Record) -> Iterator[Submission]:
-        classes = {each["id"]: each["name"] for each in record.get("categories") or ()}
+        classes = {
+            each["id"]: as_id(each["name"], "class") for each in record.get("categories") or ()
+        }
         boxes: dict[str, Answer] = {image["id"]: [] for image in record["images"]}
         if len(boxes) < len(record["images"]):
             raise LookupError("two of its images have the same id")

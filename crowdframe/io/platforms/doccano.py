@@ -55,8 +55,10 @@ def reader(file: ExportFile) -> Reader:
         example = as_id(field_of(options.chosen.get("example", "id"), record), "example")
         if not (questions := [key for key in _QUESTIONS if key in record]):
             raise KeyError("label")
-        # Beside a question of another project type, "label" is an uploaded field.
-        uploaded = ["label"] if len(questions) > 1 else []
+        # Uploaded fields may have these names too. "label" is one only in another type of project.
+        has_own = any(isinstance(record.get(key), list) for key in ("cats", "relations", "bbox"))
+        is_label = "label" in record and not has_own
+        uploaded = [key for key in questions if (key == "label") != is_label]
         answers = {key: _answer(record[key], file) for key in questions}
         inputs = {k: v for k, v in record.items() if k not in ("id", "Comments", *questions)}
         yield Submission(example, worker, answers, on_request=uploaded, inputs=inputs)
@@ -88,11 +90,11 @@ def _worker_of(file: ExportFile) -> str:
 
 def select(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
     """Every member's file lists every example, so an empty one may never have been seen."""
-    active = {each.file for each in submissions if any(each.answers.values())}
+    active = {each.file for each in submissions if _has_answer(each)}
     may_be_empty = options.kind in ("tags", "spans", "boxes")
     n_empty = 0
     for each in submissions:
-        if not any(each.answers.values()):
+        if not _has_answer(each):
             if may_be_empty and each.file in active:
                 n_empty += 1
             else:
@@ -103,3 +105,7 @@ def select(submissions: list[Submission], options: ReadOptions, name: str) -> li
             "does not record who saw an example. If the members split the work, drop those rows."
         )
     return submissions
+
+
+def _has_answer(each: Submission) -> bool:
+    return any(answer for key, answer in each.answers.items() if key not in each.on_request)

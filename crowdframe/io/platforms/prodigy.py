@@ -181,11 +181,14 @@ def _separate_tasks(submissions: Sequence[Submission]) -> None:
     if any(len(shown) > 1 for shown in parts.values()):
         for each in submissions:
             each.example = f"{each.example}/{_shown(each.details)}".removesuffix("/")
-    hashes: dict[Any, set[str]] = {}
+    found: dict[Any, set[Any]] = {}
     for each in submissions:
-        key = each.worker, each.example, each.details.get("_input_hash"), *each.answers
-        hashes.setdefault(key, set()).add(each.details.get("_task_hash"))
-    if any(len(found) > 1 for found in hashes.values()):
+        task = each.details
+        key = each.example, task.get("_input_hash"), *each.answers
+        found.setdefault((each.worker, key), set()).add(task.get("_task_hash"))
+        asked = str(task.get("label")), frozenset(_option_texts(task).values())
+        found.setdefault(key, set()).add(asked)
+    if any(len(tasks) > 1 for tasks in found.values()):
         for each in submissions:
             each.example = f"{each.example}/{each.details.get('_task_hash')}"
 

@@ -27,6 +27,7 @@ class _Task:
     key: str
     wording: str
     is_list: bool
+    """Whether the value is a list of plain choices, as a shortcut's is."""
     items: list[tuple[str, str, Answer]]
     """Each a sub-question or "", the part of the subject that it is about or "", and an answer."""
 
@@ -81,7 +82,8 @@ def _tasks(annotations: Sequence[Any]) -> Iterator[_Task]:
             yield from _tasks(values)  # A combo task.
         elif task_type != "combo":
             key = as_id(annotation["task"], "task")
-            task = _Task(key, annotation.get("task_label") or "", isinstance(value, list), [])
+            is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
+            task = _Task(key, annotation.get("task_label") or "", is_list, [])
             for position, each in enumerate(values):
                 task.items.extend(_items(each, position, task_type))
             yield task
@@ -95,7 +97,7 @@ def _items(value: Any, position: int, task_type: Any) -> Iterator[tuple[str, str
     elif "choice" in value:  # A survey, with follow-up questions about each choice.
         yield "", "", answer_of(value["choice"])
         for follow_up, answer in (value.get("answers") or {}).items():
-            yield follow_up, value["choice"], answer_of(answer)
+            yield follow_up, as_id(value["choice"], "choice"), answer_of(answer)
     elif "select_label" in value or "option" in value:  # One select of a dropdown.
         select = value.get("select_label") or str(position + 1)
         yield f"select:{select}", "", answer_of(value.get("label", value.get("value")))
@@ -202,12 +204,6 @@ def _shortcuts(rows: Sequence[list[_Task]]) -> dict[str, str]:
     is_worded: set[str] = set()
     n_ticked: Counter[str] = Counter()
     beside: dict[str, Counter[str]] = {}
-    drawn = {
-        t.key
-        for row in rows
-        for t in row
-        if any(part.startswith("frame ") for _, part, _ in t.items)
-    }
     for row in rows:
         empty = [task.key for task in row if task.is_empty]
         for position, task in enumerate(row):
@@ -218,15 +214,15 @@ def _shortcuts(rows: Sequence[list[_Task]]) -> dict[str, str]:
             n_ticked[task.key] += 1
             if task.wording:
                 is_worded.add(task.key)
-            if task.is_list and not any(sub for sub, _, _ in task.items) and task.key not in drawn:
+            if task.is_list:
                 # The main task is shown first, so the nearest one before is the likeliest.
                 before = [t.key for t in reversed(row[:position]) if t.key in empty]
                 beside.setdefault(task.key, Counter()).update(
                     before or ([] if task.wording else empty)
                 )
     found: dict[str, str] = {}
-    for key, mains in beside.items():
-        for main, count in mains.most_common(1):
+    for key in sorted(sorted(beside, reverse=True), key=lambda key: len(choices[key])):
+        for main, count in beside[key].most_common(1):
             is_alike = len(choices[key]) == 1 or (key not in is_worded and len(choices[key]) <= 5)
             if is_alike and count >= 0.9 * n_ticked[key] and found.get(main) != key:
                 found[key] = main

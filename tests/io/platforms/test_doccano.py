@@ -67,3 +67,8 @@ def test_classes_as_gold_keep_the_examples_with_no_label(records):
 def test_files_merged_by_hand_are_a_plain_table(records):
     path = records(record(label=["a"], annotator="ann"))
     assert cf.read_labels(path, example="id").row(0)[:3] == ("ann", 1, "a")
+
+
+def test_an_uploaded_field_called_entities_is_not_the_question(records, tmp_path):
+    records(record(label=["a"], entities=[ENTITY]), name="ann.jsonl")
+    assert cf.read_labels(tmp_path).rows() == [("ann", 1, "a")]

@@ -126,3 +126,13 @@ def test_a_comparison_follows_its_mapping_and_not_its_button(records, suggested)
         task("b", "diff", mapping={"A": "reject", "B": "accept"}),
     )
     assert cf.read_labels(path, **suggested(path))["label"].to_list() == ["left", "right"]
+
+
+def test_different_tasks_are_not_merged_across_workers(records):
+    path = records(choice("a", "xy", 0, label="P"), choice("b", "xy", 0, label="Q", _task_hash=8))
+    assert cf.read_labels(path)["example"].to_list() == ["1/9", "1/8"]
+
+
+def test_a_field_of_another_shape_is_an_input_error(records):
+    with pytest.raises(cf.InputError, match="does not fit the format prodigy"):
+        cf.read_labels(records(task("a", ["choice"])))

@@ -105,3 +105,9 @@ def test_a_task_that_was_not_shown_is_not_an_empty_set(sheet):
         ("a", 31, ["cat"]),
         ("b", 31, []),
     ]
+
+
+def test_a_survey_with_one_species_is_not_the_shortcut(sheet):
+    otter = task([{"choice": "OTTER", "answers": {}}])
+    path = sheet(row("a", otter, task([], "T1")), row("b", task([]), task(["Nothing here"], "T1")))
+    assert cf.read_labels(path, question="T0")["label"].to_list() == ["OTTER", "Nothing here"]
