@@ -25,6 +25,8 @@ COMMANDS = {
     "evaluate": "score a consensus against gold",
     "compare": "score every method against gold",
     "workers": "list the workers with their accuracy and spam score",
+    "agreement": "measure how well the workers agree",
+    "review": "list the examples that most need another label",
     "prevalence": "estimate each class's share, with an interval",
     "accept": "mark the labels that can be used unchecked",
     "replacement-test": "test whether a model can replace the reference workers",

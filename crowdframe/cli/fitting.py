@@ -3,9 +3,12 @@
 import argparse
 from typing import Any
 
+import polars as pl
+
 from crowdframe.cli.options import given, gold_from, table_from
 from crowdframe.cli.printing import add_by_argument
 from crowdframe.inference import METHODS
+from crowdframe.inference.engine.group_tables import without_unmatched
 
 
 def add_fit_arguments(parser: argparse.ArgumentParser, gold_help: str) -> None:
@@ -37,4 +40,13 @@ def fit_options(args: argparse.Namespace) -> dict[str, Any]:
         options["gold"] = gold_from(args.gold, args, args.by)
     if args.history is not None:
         options["history"] = table_from(args.history, args)
+    return options
+
+
+def matched_options(args: argparse.Namespace, labels: pl.DataFrame) -> dict[str, Any]:
+    """As ``fit_options``, for a function without ``allow_unmatched``."""
+    options = {"gold": None, "history": None} | fit_options(args)
+    if options.pop("allow_unmatched"):
+        tables = without_unmatched(labels, options["gold"], options["history"], args.by)
+        options["gold"], options["history"] = tables
     return options

@@ -90,6 +90,7 @@ def accept_of(fit: Inference, accuracy: float = 0.95, level: float = 0.9) -> pl.
         tables.append(part.consensus.with_columns(pl.Series("accepted", accepted)))
         refused = len(accepted) and not accepted.any()
         refusals.append(_refusal(part, accuracy, level) if refused else None)
+    predictions.warn_of_nonrandom_gold("the accepted labels may miss the wanted accuracy")
     predictions.warn(refusals)
     return predictions.stack(tables)
 

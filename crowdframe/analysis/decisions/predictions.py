@@ -9,6 +9,7 @@ import polars as pl
 from crowdframe._messages import warn
 from crowdframe._typing import Array
 from crowdframe.inference import Inference
+from crowdframe.inference.parts.gold_sample import nonrandom_reason, summarize_gold
 from crowdframe.tables.groups import Groups
 from crowdframe.tables.ids import positions
 from crowdframe.tables.posterior import SparsePosterior
@@ -57,6 +58,14 @@ class Predictions:
         )
         return cls(consensus, names, gold, chosen, confidence, posterior)
 
+    def nonrandom_reason(self) -> str | None:
+        """Why the gold does not look like a random sample of the answered examples, if so."""
+        known = self.posterior.known
+        if not (self.gold[known] >= 0).any():
+            return None
+        answered = self.posterior._replace(offsets=np.unique(self.posterior.offsets))
+        return nonrandom_reason(summarize_gold(answered, self.gold[known], len(self.classes)))
+
 
 @dataclass(frozen=True)
 class GroupedPredictions:
@@ -76,6 +85,16 @@ class GroupedPredictions:
 
     def stack(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return tables[0] if self.groups is None else self.groups.stack(tables)
+
+    def warn_of_nonrandom_gold(self, consequence: str) -> None:
+        self.warn(
+            [
+                (reason := part.nonrandom_reason())
+                and f"The gold does not look like a random sample: {reason}. So {consequence}. "
+                "Draw the gold examples at random."
+                for part in self.parts
+            ]
+        )
 
     def warn(self, messages: Sequence[str | None]) -> None:
         """Give one warning for all the groups that have a message."""

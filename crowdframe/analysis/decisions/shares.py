@@ -79,6 +79,7 @@ def prevalence_of(fit: Inference, level: float = 0.95) -> pl.DataFrame:
     """As ``prevalence``, from a fit that was given the gold."""
     predictions = GroupedPredictions.of(fit)
     predictions.warn([_without_gold(part) for part in predictions.parts])
+    predictions.warn_of_nonrandom_gold("the shares and their intervals may be wrong")
     return predictions.stack([_table(part, level) for part in predictions.parts])
 
 

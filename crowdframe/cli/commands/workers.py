@@ -4,7 +4,8 @@ import argparse
 
 from crowdframe.analysis.workers.quality import worker_quality
 from crowdframe.cli import options as files
-from crowdframe.cli.printing import add_by_argument, best_first, show
+from crowdframe.cli.fitting import add_batch_arguments, matched_options
+from crowdframe.cli.printing import best_first, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,12 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gold", metavar="GOLD", help="score against these labels, not the other workers"
     )
-    add_by_argument(parser)
-    parser.add_argument("--seed", type=int, default=0, help="seed for random starts")
+    parser.add_argument(
+        "--with-peers",
+        action="store_true",
+        help="also score the examples without gold, against the other workers; --history "
+        "implies it",
+    )
+    add_batch_arguments(parser)
     files.add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    gold = None if args.gold is None else files.gold_from(args.gold, args, args.by)
-    workers = worker_quality(files.labels_from(args, args.by), gold, by=args.by, seed=args.seed)
-    show(best_first(workers, "low", args.by), args)
+    labels = files.labels_from(args, args.by)
+    options = matched_options(args, labels)
+    if not args.with_peers and args.history is None:
+        options["truth"] = options.pop("gold")
+    show(best_first(worker_quality(labels, **options), "low", args.by), args)
