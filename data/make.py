@@ -6,6 +6,7 @@ python data/make.py [FOLDER]
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import crowdframe as cf
@@ -93,12 +94,58 @@ def dictation() -> tuple[pl.DataFrame, pl.DataFrame]:
     return named(labels, "example", "clip_", 3), named(gold, "example", "clip_", 3)
 
 
+def judges() -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """1,000 answers, passed or failed by simulated judges, and 150 of them by simulated annotators.
+
+    The judges are lenient, and err on the same answers. One of them was run three times.
+    """
+    rng = np.random.default_rng(0)
+    quality = rng.normal(0.4, 1, 1000)
+    appearance = quality + rng.normal(0, 0.2, 1000)
+    ids = named(pl.DataFrame({"example": range(1000)}), "example", "answer_", 4)
+
+    def verdicts(**scores: np.ndarray) -> pl.DataFrame:
+        columns = {name: np.where(score > 0, "pass", "fail") for name, score in scores.items()}
+        return ids.hstack(pl.DataFrame(columns))
+
+    small = appearance + rng.normal(0.7, 1.2, 1000)
+    panel = verdicts(
+        large=appearance + rng.normal(0.2, 0.25, 1000),
+        medium=appearance + rng.normal(0.35, 0.5, 1000),
+        other=appearance + rng.normal(0.4, 0.6, 1000),
+        **{f"small_run{run}": small + rng.normal(0, 0.05, 1000) for run in (1, 2, 3)},
+    )
+    annotators = verdicts(**{f"annotator_{i}": rng.normal(quality, 0.35) for i in (1, 2, 3)})
+    return panel, annotators.head(150), verdicts(label=quality)
+
+
+def nights() -> tuple[dict[str, pl.DataFrame], pl.DataFrame]:
+    """Three batches from twelve workers, and gold for a random third of the first two."""
+    shares = {"billing": 0.5, "delivery": 0.3, "returns": 0.2}
+    crowd = cf.simulate.crowd(
+        612, 12, shares=shares, per_example=3, quality=0.88, spread=0.08, spammers=0.17
+    )
+    labels = named(crowd.labels, "worker", "worker_", 2)
+    batches = {
+        day: named(labels.filter(pl.col("example") // 300 == index), "example", "ticket_", 3)
+        for index, day in enumerate(["monday", "tuesday", "wednesday"])
+    }
+    drawn = np.sort(np.random.default_rng(0).choice(600, 200, replace=False))
+    return batches, named(crowd.gold[drawn], "example", "ticket_", 3)
+
+
 def main(folder: Path) -> None:
     photos = pets()
     cf.write_labels(photos.labels, folder / "pets.csv")
     cf.write_gold(photos.gold, folder / "pets.gold.csv")
     cf.write_dataset(fruit(), folder / "fruit")
     essays(folder)
+    for name, table in zip(["", ".annotators", ".gold"], judges(), strict=True):
+        cf.write_table(table, folder / f"judges{name}.csv")
+    batches, gold = nights()
+    for day, labels in batches.items():
+        cf.write_labels(labels, folder / f"tickets.{day}.csv")
+    cf.write_gold(gold, folder / "tickets.gold.csv")
 
     for make in (chatbots, dictation):
         for table, ending in zip(make(), ("csv", "gold.csv"), strict=True):

@@ -21,9 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_the_script_reproduces_the_example_data(tmp_path):
     runpy.run_path(str(ROOT / "data" / "make.py"))["main"](tmp_path)
-    committed = [
-        path for stem in ("pets", "fruit", "essays") for path in (ROOT / "data").glob(f"{stem}.*")
-    ]
+    committed = [path for path in (ROOT / "data").glob("*.*") if path.suffix != ".py"]
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {
         p.name: p.read_text() for p in committed
     }

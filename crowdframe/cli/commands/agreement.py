@@ -8,15 +8,15 @@ from crowdframe._messages import listing
 from crowdframe.cli import options as files
 from crowdframe.cli.printing import add_by_argument, show
 from crowdframe.errors import InputError
+from crowdframe.io.options import KINDS
 
-_KINDS = ("classes", "ratings", "tags", "preferences", "spans", "boxes", "texts")
 _OPTIONS = ("level", "order", "weights", "per_class", "within", "iou", "seed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_labels_arguments(parser)
     add = parser.add_argument
-    add("--kind", choices=_KINDS, default="classes", help="the kind of answer (default: classes)")
+    add("--kind", choices=KINDS, default="classes", help="the kind of answer (default: classes)")
     add("--level", help="nominal, ordinal, interval or ratio; for classes and ratings")
     add(
         "--order",
