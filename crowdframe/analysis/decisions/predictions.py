@@ -1,17 +1,19 @@
 """A fit's predictions beside the gold that tests them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from crowdframe._messages import warn
-from crowdframe._typing import Array
+from crowdframe._typing import Array, Table
 from crowdframe.inference import Inference
+from crowdframe.inference.engine.group_tables import split_gold
 from crowdframe.inference.parts.gold_sample import nonrandom_reason, summarize_gold
+from crowdframe.tables.encoding import all_classes, gold_codes, known_gold
 from crowdframe.tables.groups import Groups
-from crowdframe.tables.ids import positions
+from crowdframe.tables.ids import positions, shared_positions
 from crowdframe.tables.posterior import SparsePosterior
 
 
@@ -58,6 +60,20 @@ class Predictions:
         )
         return cls(consensus, names, gold, chosen, confidence, posterior)
 
+    def tested_by(self, gold: Table) -> "Predictions":
+        """Add gold to predictions that were made without any. It may bring new classes."""
+        known, examples = known_gold(gold), self.consensus["example"]
+        shared_positions(known["example"], examples, "gold", "labels")
+        classes = all_classes(self.classes, known, None)
+        codes = np.append(positions(self.classes, classes), -1)
+        return replace(
+            self,
+            classes=classes,
+            gold=gold_codes(known, examples, classes),
+            chosen=codes[self.chosen],
+            posterior=self.posterior._replace(classes=codes[self.posterior.classes]),
+        )
+
     def nonrandom_reason(self) -> str | None:
         """Why the gold does not look like a random sample of the answered examples, if so."""
         known = self.posterior.known
@@ -82,6 +98,12 @@ class GroupedPredictions:
         groups = Groups.of(fit.consensus, fit._by)
         split = [groups.split(table) or [table.drop(fit._by)] for table in tables]
         return cls(groups, list(map(Predictions.of, *split)))
+
+    def tested_by(self, gold: Table) -> "GroupedPredictions":
+        golds: Sequence[Table] = [gold]
+        if self.groups is not None:
+            golds = split_gold(gold, self.groups, [p.consensus["example"] for p in self.parts])
+        return replace(self, parts=list(map(Predictions.tested_by, self.parts, golds)))
 
     def stack(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return tables[0] if self.groups is None else self.groups.stack(tables)

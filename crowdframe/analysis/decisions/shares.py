@@ -9,6 +9,7 @@ from crowdframe._checks import check_probability
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.decisions.predictions import GroupedPredictions, Predictions
 from crowdframe.inference import Inference, MethodLike, infer
+from crowdframe.inference.engine.group_tables import without_unmatched
 from crowdframe.tables.results import count_columns, float_columns, ratio
 
 _PRIOR = 0.5
@@ -42,7 +43,7 @@ def prevalence(
     level : float
         The probability that an interval holds its class's true share of these examples.
     method : str or function
-        How to infer the labels, as in ``infer``.
+        How to infer the labels, as in ``infer``. It is not given the gold.
     history : table, optional
         The workers' confusion counts from earlier work.
     by : str or list of str, optional
@@ -71,13 +72,18 @@ def prevalence(
     [0.6, 0.7, 0.7]
     """
     check_probability("level", level)
-    options |= {"history": history, "allow_unmatched": allow_unmatched}
-    return prevalence_of(infer(labels, method, gold=gold, by=by, seed=seed, **options), level)
+    if allow_unmatched:
+        gold, history = without_unmatched(labels, gold, history, by)
+    # Cross-validated predictions that learn from the gold give no narrower interval, and cover less.
+    fit = infer(labels, method, history=history, by=by, seed=seed, **options)
+    return prevalence_of(fit, level, gold)
 
 
-def prevalence_of(fit: Inference, level: float = 0.95) -> pl.DataFrame:
-    """As ``prevalence``, from a fit that was given the gold."""
+def prevalence_of(fit: Inference, level: float = 0.95, gold: Table | None = None) -> pl.DataFrame:
+    """As ``prevalence``, from a fit without gold and ``gold``, or from a fit that was given it."""
     predictions = GroupedPredictions.of(fit)
+    if gold is not None:
+        predictions = predictions.tested_by(gold)
     predictions.warn([_without_gold(part) for part in predictions.parts])
     predictions.warn_of_nonrandom_gold("the shares and their intervals may be wrong")
     return predictions.stack([_table(part, level) for part in predictions.parts])
