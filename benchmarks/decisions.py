@@ -15,6 +15,7 @@ from common import accuracy, print_table, read_reference, real_crowds
 from scipy.stats import norm
 
 import crowdframe as cf
+from crowdframe.analysis.decisions.shares import prevalence_of
 
 Z = norm.ppf(0.975)
 
@@ -33,19 +34,24 @@ def fully_labelled(folder):
             yield name, data.labels, gold
 
 
+def draw(gold, size, seed):
+    return np.random.default_rng(seed).permutation(gold.height).argsort() < size
+
+
 def prevalence_row(labels, gold, draws, n_gold=100):
     """Coverage and relative width for the commonest class: ours, then ppi-python's."""
     from ppi_py import ppi_mean_ci
 
     commonest = gold["label"].mode().min()
     truth = (gold["label"] == commonest).to_numpy().astype(float)
-    probabilities = cf.infer(labels).probabilities.filter(label=commonest)
+    fit = cf.infer(labels)  # As in cf.prevalence, but once for all draws.
+    probabilities = fit.probabilities.filter(label=commonest)
     joined = gold.join(probabilities, on="example", how="left", maintain_order="left")
     predicted = joined["probability"].fill_null(0).to_numpy()
     intervals, alone = [], []
     for seed in range(draws):
-        drawn = np.random.default_rng(seed).permutation(gold.height) < n_gold
-        ours = cf.prevalence(labels, gold.filter(drawn)).filter(label=commonest)
+        drawn = draw(gold, n_gold, seed)
+        ours = prevalence_of(fit, gold=gold.filter(drawn)).filter(label=commonest)
         peer = ppi_mean_ci(truth[drawn], predicted[drawn], predicted[~drawn], alpha=0.05)
         intervals.append([ours.select("low", "high").row(0), np.ravel(peer)])
         alone.append(2 * Z * truth[drawn].std() / np.sqrt(n_gold))
@@ -58,7 +64,7 @@ def accept_row(labels, gold, draws, n_gold=200, wanted=0.9):
     """How often the promise holds, and the share accepted, on the examples without gold."""
     figures = []
     for seed in range(draws):
-        drawn = np.random.default_rng(seed).permutation(gold.height) < n_gold
+        drawn = draw(gold, n_gold, seed)
         rest = cf.accept(labels, gold.filter(drawn), accuracy=wanted).filter(~drawn)
         accepted = rest.filter("accepted")
         kept = accepted.is_empty() or accuracy(accepted, gold) >= wanted

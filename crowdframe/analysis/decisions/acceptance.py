@@ -124,7 +124,7 @@ def _refusal(part: Predictions, accuracy: float, level: float) -> str:
         f"surest {len(surest):,}, the labels of {is_right.sum():,} are right."
     )
     if (rate := is_right.mean()) <= accuracy:
-        return f"{found} More gold is unlikely to help: lower accuracy, or collect more responses."
+        return f"{found} At that rate, more gold would not help. Lower accuracy, or add responses."
     # The sample at which this rate would lie about two standard errors above the wanted one.
     enough = 4 * accuracy * (1 - accuracy) / (rate - accuracy) ** 2 * n_gold / len(surest)
     rounded = int(float(f"{max(enough, 1.5 * n_gold):.2g}"))

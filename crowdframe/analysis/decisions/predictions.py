@@ -89,15 +89,19 @@ class GroupedPredictions:
 
     groups: Groups | None
     parts: list[Predictions]
+    is_random: bool = False
+    """Whether the method has found all the gold to be random. Its learning blurs a second test."""
 
     @classmethod
     def of(cls, fit: Inference) -> "GroupedPredictions":
         tables = fit.consensus, fit.probabilities, fit._held_out, fit.classes
+        uses = fit.gold_use
+        is_random = uses is not None and set(uses["use"]) == {"learned"}
         if not fit._by:
-            return cls(None, [Predictions.of(*tables)])
+            return cls(None, [Predictions.of(*tables)], is_random)
         groups = Groups.of(fit.consensus, fit._by)
         split = [groups.split(table) or [table.drop(fit._by)] for table in tables]
-        return cls(groups, list(map(Predictions.of, *split)))
+        return cls(groups, list(map(Predictions.of, *split)), is_random)
 
     def tested_by(self, gold: Table) -> "GroupedPredictions":
         golds: Sequence[Table] = [gold]
@@ -109,14 +113,11 @@ class GroupedPredictions:
         return tables[0] if self.groups is None else self.groups.stack(tables)
 
     def warn_of_nonrandom_gold(self, consequence: str) -> None:
-        self.warn(
-            [
-                (reason := part.nonrandom_reason())
-                and f"The gold does not look like a random sample: {reason}. So {consequence}. "
-                "Draw the gold examples at random."
-                for part in self.parts
-            ]
-        )
+        if self.is_random:
+            return
+        message = "The gold does not look like a random sample: {}. So {}. Draw it at random."
+        reasons = (part.nonrandom_reason() for part in self.parts)
+        self.warn([reason and message.format(reason, consequence) for reason in reasons])
 
     def warn(self, messages: Sequence[str | None]) -> None:
         """Give one warning for all the groups that have a message."""

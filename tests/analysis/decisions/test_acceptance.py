@@ -30,7 +30,7 @@ def test_a_method_that_copies_its_gold_is_not_believed():
         guesses = labels.select("example").unique().with_columns(label=0, confidence=1.0)
         return guesses.update(gold, on="example")
 
-    with pytest.warns(cf.CrowdWarning, match="Nothing was accepted.*unlikely to help"):
+    with pytest.warns(cf.CrowdWarning, match="Nothing was accepted.*would not help"):
         assert not cf.accept(CROWD.labels, GOLD, accuracy=0.8, method=overfit)["accepted"].any()
 
 
