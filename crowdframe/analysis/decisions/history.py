@@ -9,7 +9,8 @@ from crowdframe._messages import listing
 from crowdframe._typing import By, Table
 from crowdframe.analysis.workers.confusions import confusion
 from crowdframe.errors import InputError
-from crowdframe.inference import Inference, MethodLike, infer
+from crowdframe.inference import Inference, MethodLike, infer, takes
+from crowdframe.inference.engine.group_tables import lacks_the_workers
 from crowdframe.tables.frames import column_names, to_frame
 from crowdframe.tables.groups import by_columns
 from crowdframe.tables.ids import comparable
@@ -32,8 +33,8 @@ def update_history(
 ) -> pl.DataFrame:
     """Add a batch of responses to the workers' history.
 
-    The batch is inferred without the history, so that earlier mistakes cannot confirm themselves.
-    Add each batch once: the history holds only counts, and cannot tell that it has seen one.
+    The batch is inferred with the old history, and each response is counted by the probabilities of
+    its example. Add each batch once: a history cannot tell that it has already seen one.
 
     Parameters
     ----------
@@ -72,7 +73,11 @@ def update_history(
     >>> update_history(history, tuesday, fade=0.5).select("worker", "count").rows()
     [('ann', 1.5), ('bob', 0.5), ('cy', 1.0)]
     """
-    old = faded(history, fade, by_columns(by, labels))
+    names = by_columns(by, labels)
+    old = faded(history, fade, names)
+    usable = history is not None and takes(method, "history")
+    if usable and not lacks_the_workers(history, labels, names):
+        options["history"] = history
     options["allow_unmatched"] = allow_unmatched
     return with_batch(old, labels, infer(labels, method, gold=gold, by=by, seed=seed, **options))
 

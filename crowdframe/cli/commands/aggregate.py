@@ -84,6 +84,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--partitions is for a cluster. Add --scheduler, or leave it out.")
     labels = labels_from(args, args.by)
     old = _history_to_update(args, options) if args.update_history else None
+    if old is not None and old["label"].dtype == pl.String and labels["label"].dtype.is_integer():
+        # A batch with only some of the classes, such as 1 and 2 but no "skip", is read as numbers.
+        labels = labels.with_columns(pl.col("label").cast(pl.String))
     fit = infer(labels, **options)
     save = partial(write_table, escape_formulas=args.escape_formulas)
     if args.save_probabilities:

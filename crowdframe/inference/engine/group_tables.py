@@ -25,13 +25,17 @@ def without_unmatched(
         if _is_unmatched(known, frame, "example", keys):
             warn("gold has none of the examples of labels, and was not used.")
             gold = None
-    if history is not None:
-        keys = names if set(names) <= set(column_names(history, "history")) else []
-        past = pl.DataFrame([*confusion_table(history), *to_frame(history, "history", keys)])
-        if _is_unmatched(past, frame, "worker", keys):
-            warn("history has none of the workers of labels, and was not used.")
-            history = None
+    if history is not None and lacks_the_workers(history, frame, names):
+        warn("history has none of the workers of labels, and was not used.")
+        history = None
     return gold, history
+
+
+def lacks_the_workers(history: Table, labels: Table, by: list[str]) -> bool:
+    """Whether a history has rows, but none about a worker of the labels in their group."""
+    keys = by if set(by) <= set(column_names(history, "history")) else []
+    past = pl.DataFrame([*confusion_table(history), *to_frame(history, "history", keys)])
+    return _is_unmatched(past, labels_table(labels, by), "worker", keys)
 
 
 def _is_unmatched(table: pl.DataFrame, labels: pl.DataFrame, role: str, by: list[str]) -> bool:

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -56,3 +57,34 @@ def test_a_history_for_all_groups_stays_one():
     history = cf.update_history(cf.update_history(None, FIRST), LABELS, by="part")
     assert history.columns == [*CELL, "count", "probability"]
     assert history["count"].sum() == pytest.approx(FIRST.height + LABELS.height)
+
+
+def accuracies(data, n_batches):
+    """Of random batches alone, and of each with the history of those before it."""
+    examples = data.labels.select("example").unique().sort("example")
+    batch = np.random.default_rng(0).permutation(examples.height) % n_batches
+    labels = data.labels.join(examples.with_columns(batch=batch), on="example").sort("batch")
+    history, alone, informed = None, [], []
+    for part in labels.partition_by("batch"):
+        alone.append(cf.aggregate(part))
+        informed.append(cf.aggregate(part, history=history))
+        history = cf.update_history(history, part)
+    return [cf.evaluate(pl.concat(x), data.gold)["accuracy"].item() for x in (alone, informed)]
+
+
+@pytest.mark.parametrize("name", ["zc_all", "zc_us"])
+def test_a_history_does_not_drift(shared, name):
+    alone, informed = accuracies(cf.read_dataset(shared / "data" / "crowd" / name), 10)
+    assert informed > alone - 0.005
+
+
+def test_a_history_helps_small_batches():
+    crowd = cf.simulate.crowd(400, 10, 3, per_example=4, quality=0.8, spammers=0.4)
+    alone, informed = accuracies(crowd, 40)
+    assert informed > alone + 0.02
+
+
+def test_a_method_without_history_can_still_count():
+    old = cf.update_history(None, FIRST)
+    history = cf.update_history(old, SECOND, method="majority_vote")
+    assert history["count"].sum() == pytest.approx(LABELS.height)
