@@ -74,7 +74,7 @@ def prevalence(
     check_probability("level", level)
     if allow_unmatched:
         gold, history = without_unmatched(labels, gold, history, by)
-    # Cross-validated predictions that learn from the gold give no narrower interval, and cover less.
+    # Predictions that learn from the gold, cross-validated, are no tighter and cover less often.
     fit = infer(labels, method, history=history, by=by, seed=seed, **options)
     return prevalence_of(fit, level, gold)
 
