@@ -75,6 +75,21 @@ def write_wide(labels: pl.DataFrame, path: Path) -> None:
     cf.to_wide(labels.with_columns(worker=pl.int_range(pl.len()) % 5)).write_csv(path)
 
 
+def write_survey(labels: pl.DataFrame, path: Path) -> None:
+    row = pl.int_range(pl.len())
+    answers = labels.with_columns(example=row // 20, worker=pl.format("clip{}", row % 20))
+    cf.to_wide(answers).rename({"example": "worker"}).write_csv(path)
+
+
+def write_ratings(labels: pl.DataFrame, path: Path) -> None:
+    scores = labels.with_columns(label=pl.int_range(pl.len()) % 41 / 4)
+    scores.write_csv(path, separator=";", decimal_comma=True)
+
+
+def write_tags(labels: pl.DataFrame, path: Path) -> None:
+    labels.with_columns(pl.format("{}|tag{}", "label", pl.int_range(pl.len()) % 20)).write_csv(path)
+
+
 def write_arff(labels: pl.DataFrame, path: Path) -> None:
     gold = labels.with_columns(example=pl.int_range(pl.len()))
     numbers = {f"x{i}": (pl.col("example") * (i + 1)).sin().round(4) for i in range(9)}
@@ -143,6 +158,9 @@ READERS: dict[str, tuple[int, Writer]] = {
     "long.jsonl": (100_000, cf.write_labels),
     "long.xlsx": (20_000, cf.write_labels),
     "wide.csv": (500_000, write_wide),
+    "survey.csv": (500_000, write_survey),
+    "ratings.csv": (500_000, write_ratings),
+    "tags.csv": (500_000, write_tags),
     "features.arff": (20_000, write_arff),
     "mturk.csv": (30_000, write_mturk),
     "toloka.tsv": (30_000, write_toloka),
@@ -158,7 +176,10 @@ READERS: dict[str, tuple[int, Writer]] = {
 def read(path: Path) -> pl.DataFrame:
     if path.suffix == ".arff":
         return cf.read_arff(path)[0]
-    return cf.read_labels(path, format=path.stem if path.stem in ("wide", "peerannot") else None)
+    if path.stem in ("ratings", "tags"):
+        return cf.read_labels(path, kind=path.stem)
+    is_named = path.stem in ("wide", "survey", "peerannot")
+    return cf.read_labels(path, format=path.stem if is_named else None)
 
 
 def measure(warm_up: Path, path: Path, n_rows: int) -> tuple[float, float]:

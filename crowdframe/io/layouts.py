@@ -163,7 +163,7 @@ def _fitted(layout: Synonyms, names: Sequence[str], options: ReadOptions) -> Syn
     is_object = options.kind in ("spans", "boxes") and bool(layout.keys() - {*ID_ROLES, "label"})
     has_own_ids = options.wants_gold or options.worker_from is not None
     vague = {
-        "worker": LAST_RESORTS["worker"],
+        "worker": (*LAST_RESORTS["worker"], "performer", "voter", "evaluator"),
         "example": (*_VAGUE_EXAMPLES, *(("id", "sentence", "text") if has_own_ids else ())),
         "label": OBJECT_CLASS if is_object else _VAGUE_LABELS[options.kind],
     }

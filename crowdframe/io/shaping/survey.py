@@ -54,7 +54,9 @@ def worker_column(raw: RawTable, options: ReadOptions, *, filled: bool = False) 
         for column in reversed(raw.frame.get_columns())
         if column.count() and not (filled and column.has_nulls())
     }
-    return next((usable[name] for name in WORKER_NAMES if name in usable), None)
+    found = [usable[name] for name in WORKER_NAMES if name in usable]
+    # An anonymous form has a column of e-mail addresses too, all the same.
+    return next((name for name in found if raw.frame[name].n_unique() > 1), next(iter(found), None))
 
 
 def stack_examples(

@@ -122,6 +122,27 @@ def test_the_ticks_of_different_questions_are_not_merged():
         assert read(text, "tags")["label"].to_list() == [["a", "b"], ["c"]]
 
 
+def test_ticks_that_may_answer_several_questions_give_a_warning():
+    text = "worker,example,label,aspect\nw,1,a,p\nw,1,b,q\nv,1,a,p\nv,1,c,q\n"
+    with pytest.warns(cf.CrowdWarning, match='by="aspect"'):
+        assert read(text, "tags").height == 2
+    assert read(text, "tags", by="aspect").height == 4
+
+
+def test_gold_may_repeat_a_set_of_tags_but_not_change_it():
+    text = "example,label\n1,a|b\n1,b|a\n"
+    assert cf.read_gold(io.StringIO(text), kind="tags").rows() == [(1, ["a", "b"])]
+    with pytest.raises(cf.InputError, match="line 4, gives the example 1 a second label"):
+        cf.read_gold(io.StringIO(text + "1,a|c\n"), kind="tags")
+
+
+def test_spans_are_not_classes_in_silence():
+    text = "worker,example,start,end,label\nw,1,0,2,x\nv,1,{},y\n"
+    with pytest.warns(cf.CrowdWarning, match='kind="spans"'):
+        read(text.format("3,5"), "classes")
+    assert read(text.format("0,2"), "classes").height == 2
+
+
 def test_tags_are_typed_folded_and_blanked_like_classes():
     assert read(with_labels("1|2", "2.0"), "tags")["label"].to_list() == [[1, 2], [2]]
     table = read(with_labels("A|a|B", "skip", ""), "tags", fold_case=True, null_values="skip")

@@ -68,7 +68,7 @@ def _is_structured(value: Any, cell: str) -> bool:
 def _structured(raw: RawTable, row: int, cell: str, sample: pl.Series) -> InputError:
     value: Any = structure_in(cell)
     first = value[0] if isinstance(value, list) and value else value
-    kind = _object_kind(list(first)) if isinstance(first, dict) else None
+    kind = _object_columns(list(first))[0] if isinstance(first, dict) else None
     if isinstance(first, list) and len(first) > 1 and re.match(_NUMBER, str(first[1])):
         kind = "spans" if len(first) < 4 else "boxes"
     tags, rankings = option("kind", "tags"), option("kind", "preferences")
@@ -89,11 +89,12 @@ def _structured(raw: RawTable, row: int, cell: str, sample: pl.Series) -> InputE
     return InputError(f"{raw.where(row)}, has {what}, not a class: {listing([cell])}. {advice}.")
 
 
-def _object_kind(names: Sequence[str]) -> str | None:
+def _object_columns(names: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Find the position of a box or a span among these names."""
     for kind, shape in (*(("boxes", box) for box in BOXES), ("spans", SPAN)):
-        if all(candidates(names, role, shape) for role in shape):
-            return kind
-    return None
+        if all(found := [candidates(names, role, shape) for role in shape]):
+            return kind, list(dict.fromkeys(each[0] for each in found))
+    return None, []
 
 
 def _are_rankings(lists: Sequence[Any]) -> bool:
@@ -117,10 +118,9 @@ def check_classes(table: pl.DataFrame, distinct: pl.Series, options: ReadOptions
 
 
 def _objects(table: pl.DataFrame) -> str | None:
-    """A worker marks several objects in an example, while a clip's start and end are fixed."""
-    kind = _object_kind(table.columns)
-    ids = table.select(pl.selectors.by_name("worker", "example", require_all=False))
-    if kind and ids.is_duplicated().any():
+    """The objects of an example lie in several places, while a clip has one start and end."""
+    kind, position = _object_columns(table.columns)
+    if kind and table.n_unique(["example", *position]) > table["example"].n_unique():
         return f"The columns are those of {kind}, which {option('kind', kind)} reads."
     return None
 

@@ -18,6 +18,7 @@ from crowdframe.tables.columns import plain_name
 # In order of priority: a tag more often holds a comma than a line break.
 SEPARATORS = (r"\r?\n", r"\|", ";", r",(?![^(),]*(?:,[^(),]*){0,9}\))", r"(?<=\w)#(?=\w)")
 _TICKED, _UNTICKED = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+_MAX_QUESTIONS = 50
 _FLAG_NAMES = ("value", "present", "applies", "checked", "selected", "ticked")
 
 
@@ -45,7 +46,24 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     raw = raw.with_columns(found.gather(rows))
     if label.dtype.is_integer():
         raw = replace(raw, untyped=raw.untyped | {"label"})
-    return _merged(raw, keys) if is_one_per_row and n_more_rows else raw
+    if not (is_one_per_row and n_more_rows):
+        return raw
+    _check_one_question(raw.frame, keys, options.notes)
+    return _merged(raw, keys)
+
+
+def _check_one_question(ticks: pl.DataFrame, keys: Sequence[str], notes: list[str]) -> None:
+    """Note a column of few values that varies among the rows which become one answer."""
+    n_answers = ticks.n_unique(pl.selectors.by_name(keys))
+    for column in ticks:
+        if column.name in (*keys, "label") or column.dtype.is_nested():
+            continue
+        is_few = column.alias("").n_unique() <= min(_MAX_QUESTIONS, ticks.height // 2)
+        if is_few and ticks.n_unique(pl.selectors.by_name(*keys, column.name)) > n_answers:
+            notes.append(
+                f"Joined rows that differ in {column.name!r} into one answer. If that column tells "
+                f"questions apart, pass {option('by', column.name)}."
+            )
 
 
 def _listed(cell: str, raw: RawTable, cells: pl.Series) -> list[str] | None:
@@ -80,7 +98,8 @@ def _split(cells: Sequence[str], *, is_one_per_tick: bool) -> dict[str, list[str
         separator += r"(?! [a-z])"  # Among capitalised options, "Yes, often" is one.
     split = {cell: _cleaned(re.split(separator, cell)) for cell in cells}
     parts = {tag for tags in split.values() if len(tags) > 1 for tag in tags}
-    return whole if is_one_per_tick and parts.isdisjoint(cells) else split
+    may_be_text = is_one_per_tick and separator not in SEPARATORS[:3]
+    return whole if may_be_text and parts.isdisjoint(cells) else split
 
 
 def _cleaned(tags: Sequence[str]) -> list[str]:
