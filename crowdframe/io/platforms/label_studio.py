@@ -17,7 +17,16 @@ from crowdframe.io.platforms.answers import (
 from crowdframe.io.platforms.identity import as_uploaded
 from crowdframe.io.platforms.questions import wanted_question
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, varying_fields
-from crowdframe.io.platforms.shapes import NO_LABEL, Other, Shape, number, rotated, shape_of, span
+from crowdframe.io.platforms.shapes import (
+    NO_LABEL,
+    UNFINISHED,
+    Other,
+    Shape,
+    number,
+    rotated,
+    shape_of,
+    span,
+)
 from crowdframe.io.platforms.submissions import Submission, as_id, as_worker, field_of, iso_time
 from crowdframe.io.shaping.types import whole_number
 from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
@@ -209,5 +218,7 @@ def _region(value: Mapping[str, Any], beside: Mapping[str, Any], label: str) -> 
         return Other("boxes in percent of an image of unknown size")
     size = [number(beside["original_width"]), number(beside["original_height"])] * 2
     keys = ("x", "y", "width", "height")
+    if any(value[key] is None for key in keys):
+        return UNFINISHED
     sides = [number(value[key]) * pixels / 100 for key, pixels in zip(keys, size, strict=True)]
     return rotated(sides, number(value.get("rotation") or 0), sides[:2], label)

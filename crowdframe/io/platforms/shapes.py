@@ -29,6 +29,9 @@ Shape = Span | Box | Other
 NO_LABEL = "object"
 """The label of a shape from a tool that has no classes."""
 
+UNFINISHED = Other("unfinished boxes")
+"""A box with an empty coordinate, as drawing tools leave after a stray click."""
+
 _OFFSETS = (
     ("start_offset", "end_offset"),
     ("startOffset", "endOffset"),
@@ -69,6 +72,8 @@ def shape_of(value: Mapping[str, Any], label: str | None = None) -> Shape:
         return box_around([(value[p]["x"], value[p]["y"]) for p in ("p1", "p2")], label)
     for keys in _SIDES:
         if all(key in value for key in keys):
+            if any(value[key] in (None, "") for key in keys):
+                return UNFINISHED
             x, y, width, height = (number(value[key]) for key in keys)
             return box_around([(x, y), (x + width, y + height)], label)
     if (points := value.get("points")) and _is_rectangle(points, tool):

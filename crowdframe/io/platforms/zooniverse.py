@@ -11,7 +11,7 @@ from crowdframe.io.messages import choose
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, answer_of, is_true, typed_text
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record
-from crowdframe.io.platforms.shapes import NO_LABEL, Other, number, rotated, shape_of, span
+from crowdframe.io.platforms.shapes import NO_LABEL, UNFINISHED, number, rotated, shape_of, span
 from crowdframe.io.platforms.submissions import Submission, as_id, field_of, iso_time
 from crowdframe.io.platforms.wordings import question_names
 from crowdframe.io.shaping.types import whole_number
@@ -112,7 +112,7 @@ def _mark(value: Record) -> Any:
     if not {"width", "height"} <= value.keys():
         return shape_of(value)
     if None in (value["width"], value["height"], value.get("x", value.get("x_center"))):
-        return Other("unfinished boxes")
+        return UNFINISHED
     width, height = number(value["width"]), number(value["height"])
     if "x_center" in value:
         x, y = number(value["x_center"]) - width / 2, number(value["y_center"]) - height / 2

@@ -205,3 +205,14 @@ def test_a_flat_export_named_as_a_plain_table_keeps_its_other_columns(sheet):
 def test_an_uploaded_label_is_not_taken_for_the_answer(misread):
     with pytest.raises(cf.InputError, match="question="):
         cf.read_labels(misread / "ls_csv_input_label.csv", example="id")
+
+
+@pytest.mark.parametrize("flaw", [{"x": None}, {"width": 0}])
+def test_a_stray_click_does_not_stop_the_reading(records, flaw):
+    boxes = [
+        result("cars", {**BOX, **each, "rectanglelabels": ["car"]}, **SIZE) for each in ({}, flaw)
+    ]
+    path = records(task(by(1, choice("day"), *boxes)))
+    with pytest.warns(cf.CrowdWarning, match="Left out 1 mark"):
+        assert cf.read_labels(path, kind="boxes").height == 1
+    assert cf.read_labels(path).rows() == [(1, 1, "day")]
