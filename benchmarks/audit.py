@@ -2,10 +2,14 @@
 
     python benchmarks/audit.py FOLDER [--sets NAME ...] [--draws N] [--only PART ...]
 
-FOLDER holds NAME.response.txt and NAME.gold.txt. The part "scale" only runs when asked for.
+FOLDER holds NAME.response.txt and NAME.gold.txt. The part "hard" reads the folders hard and panels
+beside it. The timed parts, "panel" and "scale", only run when asked for.
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -58,6 +62,49 @@ def ranking(args: argparse.Namespace) -> None:
         rows.append([name, busy.sum(), *correlations, suspicion])
     header = ["data set", "workers", "agreement with the vote", "worker_quality", "top suspicion"]
     print_table(header, with_mean(rows), title="Ranking workers without gold")
+
+
+def errors(found: pl.DataFrame, real: pl.DataFrame) -> list[float]:
+    """The mean error of the busy workers' accuracies, and how often their intervals cover it."""
+    busy = (real["n_judged"] >= 20) & found["accuracy"].is_not_null()
+    found, true = found.filter(busy), real["accuracy"].filter(busy)
+    covered = true.is_between(found["low"], found["high"])
+    return [(found["accuracy"] - true).abs().mean(), covered.mean()]
+
+
+def with_gold(args: argparse.Namespace) -> None:
+    """What a random sample of gold adds, on the sets that have 400 gold examples or more."""
+    results: dict[int, list] = {0: [], 50: [], 200: []}
+    for _, labels, gold in data_sets(args):
+        gold = gold.join(labels, on="example", how="semi", maintain_order="left")
+        if gold.height < 400:
+            continue
+        real = cf.worker_quality(labels, gold)
+        for size, found in results.items():
+            for seed in range(min(args.draws, 3) if size else 1):
+                sample = gold.sample(size, seed=seed) if size else None
+                found.append(errors(cf.worker_quality(labels, gold=sample), real))
+    rows = [[size, *np.mean(found, axis=0).tolist()] for size, found in results.items()]
+    print_table(["gold examples", "mean error", "coverage"], rows, title="Workers with some gold")
+
+
+def hard(args: argparse.Namespace) -> None:
+    """Copies, constant workers and labelling rules, without gold and with 100 gold examples."""
+    patterns = "hard/*.gold.parquet", "panels/wrench_*.gold.parquet"
+    rows = []
+    for path in (path for x in patterns for path in sorted(args.folder.resolve().parent.glob(x))):
+        name = path.name.removesuffix(".gold.parquet")
+        labels, gold = pl.read_parquet(path.with_name(f"{name}.parquet")), pl.read_parquet(path)
+        real, found = cf.worker_quality(labels, gold), cf.worker_quality(labels)
+        helped = cf.worker_quality(labels, gold=gold.sample(100, seed=0))
+        flagged = found["spam_score"] >= 0.8
+        wrongly = (flagged & (real["spam_score"] < 0.2)).sum()
+        missed = (~flagged & (real["spam_score"] > 0.9)).sum()
+        rows.append(
+            [name, real.height, errors(found, real)[0], errors(helped, real)[0], wrongly, missed]
+        )
+    header = ["data set", "workers", "mean error", "with 100 gold", "wrongly spam", "spam missed"]
+    print_table(header, rows, title="Copies, constant workers and rules")
 
 
 def replay(labels: pl.DataFrame, gold: pl.DataFrame, seed: int) -> list[float]:
@@ -144,13 +191,57 @@ def scale(args: argparse.Namespace) -> None:
     print_table(["call", "seconds", "× aggregate"], rows, 1, "10M responses, 10,000 workers")
 
 
+TIME_PAIRS = """
+import sys, time
+import crowdframe as cf
+n_classes, with_gold = int(sys.argv[1]), sys.argv[2] == "True"
+for n_examples, n_workers in (200, 8), (2000, 250):  # The first compiles.
+    crowd = cf.simulate.crowd(n_examples, n_workers, n_classes, per_example=n_workers, spread=0.15)
+    start = time.perf_counter()
+    cf.worker_pairs(crowd.labels, crowd.gold if with_gold else None)
+print(time.perf_counter() - start)
+"""
+
+
+def panel(args: argparse.Namespace) -> None:
+    """Time worker_pairs on a full panel beside an earlier release, and then the report."""
+
+    def pairs_seconds(checkout: Path, *options: object) -> float:
+        command = [sys.executable, "-P", "-c", TIME_PAIRS, *map(str, options)]
+        environment = os.environ | {"PYTHONPATH": str(checkout)}
+        return float(subprocess.check_output(command, env=environment))
+
+    rows = []
+    for n_classes, has_gold in (2, False), (5, False), (2, True):
+        spent = pairs_seconds(Path(cf.__file__).parent.parent, n_classes, has_gold)
+        gain = args.release and pairs_seconds(args.release, n_classes, has_gold) / spent
+        rows.append(
+            [
+                f"worker_pairs, 250 workers, {n_classes} classes" + ", with gold" * has_gold,
+                spent,
+                gain,
+            ]
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        for n_workers in (8, 1000):  # The first compiles.
+            crowd = cf.simulate.crowd(2000, n_workers, per_example=n_workers, spread=0.15)
+            spent = seconds(partial(cf.write_report, crowd.labels, Path(folder, "report.html")))
+    rows.append(["write_report, 1,000 workers", spent, None])
+    print_table(
+        ["call", "seconds", "× as fast as the release"], rows, 2, "Full panels of 2,000 examples"
+    )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (ranking, queue, simulated, scale)}
+    parts = {
+        part.__name__: part for part in (ranking, with_gold, hard, queue, simulated, panel, scale)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", nargs="+", help="default: the main suite, or else all in FOLDER")
     parser.add_argument("--draws", type=int, default=10, help="random draws to average over")
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-2])
+    parser.add_argument("--release", type=Path, help="a checkout of an earlier release, for panel")
     args = parser.parse_args()
     found = sorted(path.name.split(".")[0] for path in args.folder.glob("*.response.txt"))
     if not found:

@@ -1,6 +1,6 @@
 """Judging each response against the truth or, without it, against the other workers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -24,6 +24,7 @@ from crowdframe.tables.results import ratio
 
 _MAX_DENSE_CLASSES = 16
 _MIN_CLARITY = 0.05
+_SHARPNESS = 3
 
 
 @dataclass(frozen=True)
@@ -129,50 +130,88 @@ class Assessment:
         return cls(support, likeliest, class_sizes, np.clip(clarity, 1e-6, 1), shares)
 
 
-def by_peers(
-    answers: Answers, posterior: SparsePosterior, is_rule: Array, record: TrackRecord
-) -> tuple[Assessment, Array]:
-    """Judge each answer by the other workers only; also return the probability that it is right.
+class PeerReview:
+    """Each answer judged by the other workers only, and by gold where there is any.
 
-    ``posterior`` was fitted to all workers, so it is used only for their initial weights. The
-    track ``record`` adds to the weights in the vote.
+    ``posterior`` was fitted to all workers, so it is used only for their initial weights. The track
+    ``record`` adds to the weights. ``precisions`` is NaN for all workers but labelling rules, whose
+    weights it fixes. Constant workers have no vote.
     """
-    crowd, n_answers = answers.crowd, len(answers.labels)
-    assessment = Assessment.of(answers, posterior)
-    right = assessment.support
-    if crowd.n_classes < 2 or n_answers == 0:
-        return assessment, right
-    shares, odds = posterior.shares(crowd.n_classes), np.ones(n_answers)
-    contradicts = own_response_counts(crowd)[answers.order] > 1
 
-    past = record.without(is_rule).for_answers(answers.workers, answers.labels)
-    # A rule chooses its examples, so they are compared with a random draw of as many.
-    by_rules = np.flatnonzero(is_rule[answers.workers])
-    random_sizes = (
-        shares[answers.labels[by_rules]] * np.diff(answers.offsets)[answers.workers[by_rules]]
-    )
+    def __init__(
+        self,
+        answers: Answers,
+        posterior: SparsePosterior,
+        precisions: Array,
+        is_constant: Array,
+        record: TrackRecord,
+    ) -> None:
+        crowd, is_rule = answers.crowd, ~np.isnan(precisions)
+        self.answers, self.shares = answers, posterior.shares(crowd.n_classes)
+        self.assessment = Assessment.of(answers, _sharpened(posterior))
+        self.right = self.assessment.support
+        """The probability that each answer is right."""
+        self.by_rules = np.flatnonzero(is_rule[answers.workers])
+        """The answers of the labelling rules."""
+        self._precisions = precisions[answers.workers[self.by_rules]]
+        self._past = record.without(is_rule).for_answers(answers.workers, answers.labels)
+        # A worker who gave an example several labels has no vote on it.
+        contradicts = own_response_counts(crowd)[answers.order] > 1
+        self._has_no_vote = contradicts | is_constant[answers.workers]
+        self._odds, self._votes = np.ones((2, len(answers.labels)))
+        if crowd.n_classes < 2 or not len(answers.labels):
+            return
+        # If the others are underrated, a worker is overrated, and the reverse. Moving halfway to
+        # the first estimate removes almost all of this bias. An unclear vote is not followed.
+        self._vote()
+        step = (self.assessment.clarity > _MIN_CLARITY)[answers.workers] / 2
+        self.right += step * (self._fit(prior_weight=0.02, max_iter=200) - self.right)
+        self._vote()
+        self.right = self._fit(prior_weight=0.02, max_iter=200)
 
-    def fit(prior_weight: float, max_iter: int) -> Array:
-        assessment.class_sizes[by_rules] = random_sizes
-        lowest = 0.4 + 0.6 / crowd.n_classes  # Assume a new worker is better than chance.
-        prior = float(np.clip(right.mean(), lowest, 0.99)), prior_weight
-        runs = answers.offsets, answers.labels, (fitted := right.copy()), assessment.class_sizes
-        known = past if max_iter == 0 else (*past[:2], past[2][:0])
-        kernels.fit_odds(*runs, crowd.n_classes, prior, known, assessment.support, max_iter, odds)
+    def right_without_gold(self) -> Array:
+        """What ``right`` would be if the same votes also judged the gold examples."""
+        support = self._assess(self._votes, with_gold=False).support
+        return support * self._odds / (support * self._odds + np.maximum(1 - support, 0))
+
+    def support_without_rules(self) -> Array:
+        """For each of ``by_rules``, the probability of its label by gold and ordinary workers."""
+        votes = self._votes.copy()
+        votes[self.by_rules] = 1
+        return self._assess(votes).support[self.by_rules]
+
+    def _vote(self) -> None:
+        self._fit(prior_weight=4.0, max_iter=0)
+        self._votes = self._odds.copy()
+        self._votes[self._has_no_vote] = 1
+        self.assessment = self._assess(self._votes)
+
+    def _assess(self, votes: Array, with_gold: bool = True) -> Assessment:
+        vote = _weighted_vote(self.answers, votes, self.shares)
+        if with_gold:
+            vote = vote.with_gold(self.answers.crowd.gold)
+        return Assessment.of(self.answers, vote, votes)
+
+    def _fit(self, prior_weight: float, max_iter: int) -> Array:
+        """Fit each worker's odds to the assessment, and return the updated ``right``."""
+        answers, n_classes = self.answers, self.answers.crowd.n_classes
+        lowest = 0.4 + 0.6 / n_classes  # Assume a new worker is better than chance.
+        prior = float(np.clip(self.right.mean(), lowest, 0.99)), prior_weight
+        fitted, found = self.right.copy(), self.assessment
+        # The record only weighs the votes here. It joins a worker's own estimate later.
+        past = self._past if max_iter == 0 else (*self._past[:2], self._past[2][:0])
+        runs = answers.offsets, answers.labels, fitted, found.class_sizes
+        kernels.fit_odds(*runs, n_classes, prior, past, found.support, max_iter, self._odds)
+        fitted[self.by_rules] = self._precisions
+        by_chance = self.shares[answers.labels[self.by_rules]]
+        self._odds[self.by_rules] = (1 / by_chance - 1) / (1 / self._precisions - 1)
         return fitted
 
-    def by_the_others() -> Assessment:
-        fit(prior_weight=4.0, max_iter=0)
-        odds[contradicts] = 1  # A worker who gave an example several labels has no vote on it.
-        return Assessment.of(answers, _weighted_vote(answers, odds, shares), odds)
 
-    # If the others are underrated, a worker is overrated, and the reverse. Moving halfway to the
-    # first estimate removes almost all of this bias. The step is skipped if the vote is unclear.
-    assessment = by_the_others()
-    step = (assessment.clarity > _MIN_CLARITY)[answers.workers] / 2
-    right += step * (fit(prior_weight=0.02, max_iter=200) - right)
-    assessment = by_the_others()
-    return replace(assessment, shares=shares), fit(prior_weight=0.02, max_iter=200)
+def _sharpened(posterior: SparsePosterior) -> SparsePosterior:
+    """Undo the caution in ``auto``'s probabilities, which would make all workers seem alike."""
+    examples, powers = posterior.examples(), posterior.probabilities**_SHARPNESS
+    return posterior._replace(probabilities=powers / np.bincount(examples, powers)[examples])
 
 
 def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> SparsePosterior:
@@ -188,6 +227,4 @@ def _weighted_vote(answers: Answers, odds: Array, shares: Array) -> SparsePoster
     )
     n_listed = crowd.n_classes * dense
     kernels.weigh_votes(crowd.offsets, crowd.labels, log_odds, shares, n_listed, vote)
-    # Gold is certain, whatever the vote.
-    result = SparsePosterior(vote[0], vote[1][: vote[0][-1]], vote[2][: vote[0][-1]])
-    return result.with_gold(crowd.gold)
+    return SparsePosterior(vote[0], vote[1][: vote[0][-1]], vote[2][: vote[0][-1]])

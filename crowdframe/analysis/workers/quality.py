@@ -1,7 +1,7 @@
 """Each worker's accuracy, with a confidence interval."""
 
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,11 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.analysis.coverage import with_classes_of
 from crowdframe.analysis.grouped import per_group, rows_for
-from crowdframe.analysis.workers.peer_review import Answers, Assessment, by_peers
+from crowdframe.analysis.workers.peer_bias import peer_bias
+from crowdframe.analysis.workers.peer_review import Answers, Assessment, PeerReview
 from crowdframe.analysis.workers.roles import Roles, without_copies
-from crowdframe.analysis.workers.spam import spam_scores
+from crowdframe.analysis.workers.rules import Rules
+from crowdframe.analysis.workers.spam import rule_spam_scores, spam_scores
 from crowdframe.analysis.workers.track_record import TrackRecord
 from crowdframe.inference import Inference, infer_encoded
 from crowdframe.inference.engine.group_tables import without_unmatched
@@ -30,7 +32,8 @@ from crowdframe.tables.results import count_columns, float_columns, ratio
 from crowdframe.tables.schemas import truth_table
 
 _Z = 1.959964
-_TRUST_IN_RULES = 0.99
+_OVERRULE = 100
+"""Where gold alone is sure about spam, the peers may raise the doubt by at most this factor."""
 _MIN_RULE_SIZE = 10
 
 
@@ -116,19 +119,32 @@ def _quality(
     known = SparsePosterior.over(crowd, truth).with_gold(crowd.gold)
     answers = Answers.of(crowd, known.known)
     assessment = Assessment.of(answers, known)
-    estimate = _Estimate(np.clip(answers.mean(assessment.support), 0, 1), answers.n_examples, 0.0)
-    rule_prior = np.where(_gives_one_class(crowd), np.nan, 0)
-    return _table(crowd, answers, assessment, estimate, rule_prior)
+    accuracy = np.clip(answers.mean(assessment.support), 0, 1)
+    estimate = _Estimate(accuracy, answers.n_examples.astype(float), np.zeros(len(accuracy)))
+    record = estimate.add(TrackRecord.of(crowd))
+    spam = spam_scores(answers, assessment, record, _gives_one_class(crowd))
+    return _table(crowd, answers, record, estimate.accuracy, *estimate.interval(), spam)
 
 
-class _Estimate(NamedTuple):
+@dataclass
+class _Estimate:
     """Per worker, an accuracy from ``n`` observations whose variance is p(1 − p) + ``noise``."""
 
     accuracy: Array
     n: Array
-    noise: Array | float
-    unbounded: Array | None = None
-    """Where it is not NaN, the interval runs from the lower bound for this share up to 1."""
+    noise: Array
+
+    def add(self, record: TrackRecord) -> TrackRecord:
+        """Count the earlier responses too, and return the part of the record that was counted."""
+        record = record.unless_contradicted(self.accuracy, self.n, self.noise)
+        known, worth = record.n_labels > 0, np.nan_to_num(self.n / (1 + 4 * self.noise))
+        n_right = np.nan_to_num(self.accuracy) * worth + record.n_right
+        self.n[known], self.noise[known] = (worth + record.n_labels)[known], 0
+        self.accuracy[known] = np.minimum(n_right[known] / self.n[known], 1)
+        return record
+
+    def interval(self) -> tuple[Array, Array]:
+        return score_interval(self.accuracy, self.n, self.noise)
 
 
 def quality_by_peers(crowd: Crowd, fit: Inference) -> pl.DataFrame:
@@ -136,26 +152,77 @@ def quality_by_peers(crowd: Crowd, fit: Inference) -> pl.DataFrame:
 
     ``fit`` is the result of ``auto`` on this crowd.
     """
-    roles, record = Roles.of(crowd, fit.workers), TrackRecord.of(crowd)
-    n_voices = workers_per_example(without_copies(crowd, roles.voices))
+    roles, record = Roles.of(crowd, fit), TrackRecord.of(crowd)
+    voices = without_copies(crowd, roles.voices)
+    n_voices = workers_per_example(voices)
     answers = Answers.of(crowd, (n_voices > 1) | (crowd.gold >= 0), roles.voices)
+    rules = Rules.of(voices, roles)
     posterior = SparsePosterior.over(crowd, fit.probabilities)
-    assessment, right = by_peers(answers, posterior, roles.is_rule, record)
+    review = PeerReview(answers, posterior, rules.prior_precisions, roles.is_constant, record)
 
     # If the others' vote is too unclear, fall back to plain agreement with them.
-    n_judged, plain = answers.n_examples, answers.mean(_plain_agreement(answers, n_voices))
-    weight = ratio(
-        n_judged * assessment.clarity, n_judged * assessment.clarity + (1 - assessment.clarity) / 2
-    )
-    accuracy = np.clip(weight * answers.mean(right) + (1 - weight) * plain, 0, 1)
+    n, clarity = answers.n_examples.astype(float), review.assessment.clarity
+    plain = answers.mean(_plain_agreement(answers, n_voices))
+    weight = ratio(n * clarity, n * clarity + (1 - clarity) / 2)
+    accuracy = np.clip(weight * answers.mean(review.right) + (1 - weight) * plain, 0, 1)
     # The factor would be 0.25 if the others' reliability were known, but it is estimated too.
-    noise = (1 / assessment.clarity - 1) * 0.35
+    estimate = _Estimate(accuracy, n, (1 / clarity - 1) * 0.35)
+    if roles.gold_is_random:
+        _correct_by_gold(estimate, review)
+    if (is_rule := roles.is_rule & (n > 0)).any():
+        precision, worth = rules.judged(review, roles.gold_is_random)
+        accuracy[is_rule], n[is_rule], estimate.noise[is_rule] = (
+            precision[is_rule],
+            worth[is_rule],
+            0,
+        )
 
     # With only two workers, a disagreement could be the mistake of either.
     isolated = _in_isolated_pairs(without_copies(answers.crowd, roles.voices), record)[roles.voices]
+    isolated &= ~is_rule
     accuracy[isolated] = accuracy_from_agreement(plain[isolated], crowd.n_classes)
-    estimate = _Estimate(accuracy, n_judged, noise, np.where(isolated, plain, np.nan))
-    return _table(crowd, answers, assessment, estimate, roles.is_rule * _TRUST_IN_RULES)
+    record = estimate.add(record)
+    low, high = estimate.interval()
+    low[isolated], high[isolated] = score_interval(plain[isolated], n[isolated])[0], 1
+
+    spam = spam_scores(answers, review.assessment, record, np.zeros(crowd.n_workers, bool))
+    if (crowd.gold >= 0).any():
+        by_gold = _spam_on_gold(crowd)
+        bounds = 1 - _OVERRULE * (1 - by_gold), _OVERRULE * by_gold
+        spam = np.where(np.isnan(by_gold), spam, np.clip(spam, *bounds))
+    shares = review.shares[rules.classes[is_rule]]
+    spam[is_rule] = rule_spam_scores(accuracy[is_rule], n[is_rule], shares)
+    return _table(crowd, answers, record, accuracy, low, high, spam)
+
+
+def _correct_by_gold(estimate: _Estimate, review: PeerReview) -> None:
+    """Shift the part of each accuracy that the peers judged by their error on the gold."""
+    answers, gold = review.answers, review.answers.crowd.gold[review.answers.examples]
+    tested = gold >= 0
+    tested[review.by_rules] = False
+    if not tested.any():
+        return
+    errors = ((gold == answers.labels) - review.right_without_gold())[tested]
+    places = answers.workers[tested], answers.examples[tested]
+    bias, variance = peer_bias(*places, errors, answers.crowd.n_workers)
+    by_peers = answers.mean(gold < 0)
+    np.clip(estimate.accuracy + by_peers * bias, 0, 1, out=estimate.accuracy)
+    estimate.noise += estimate.n * by_peers**2 * variance
+
+
+def _spam_on_gold(crowd: Crowd) -> Array:
+    """The spam scores from the gold examples alone."""
+    gold = crowd.gold
+    known = SparsePosterior.of(
+        np.where(gold < 0, -1, np.arange(len(gold))),
+        np.maximum(gold, 0),
+        np.ones(len(gold)),
+        len(gold),
+    )
+    answers, record = Answers.of(crowd, known.known), TrackRecord.of(replace(crowd, history=None))
+    return spam_scores(
+        answers, Assessment.of(answers, known), record, np.zeros(crowd.n_workers, bool)
+    )
 
 
 def _gives_one_class(crowd: Crowd) -> Array:
@@ -195,24 +262,9 @@ def _plain_agreement(answers: Answers, n_voices: Array) -> Array:
     return np.where(gold < 0, shares, gold == answers.labels)
 
 
-def _table(
-    crowd: Crowd, answers: Answers, assessment: Assessment, estimate: _Estimate, rule_prior: Array
-) -> pl.DataFrame:
-    accuracy, n, noise, unbounded = estimate
-    record = TrackRecord.of(crowd).unless_contradicted(accuracy, n, noise)
-    if (known := record.n_labels > 0).any():
-        worth = np.nan_to_num(n / (1 + 4 * noise))
-        pooled = ratio(np.nan_to_num(accuracy) * worth + record.n_right, worth + record.n_labels)
-        accuracy = np.where(known, np.clip(pooled, 0, 1), accuracy)
-        n, noise = np.where(known, worth + record.n_labels, n), np.where(known, 0, noise)
-    low, high = score_interval(accuracy, n, noise)
-    if unbounded is not None:
-        low = np.where(np.isnan(unbounded), low, score_interval(unbounded, n)[0])
-        high = np.where(np.isnan(unbounded), high, 1)
-
+def _table(crowd: Crowd, answers: Answers, record: TrackRecord, *figures: Array) -> pl.DataFrame:
     ids, n_labels = crowd.worker_ids, np.bincount(crowd.workers, minlength=crowd.n_workers)
-    spam = spam_scores(answers, assessment, record, rule_prior)
-    scores = {"accuracy": accuracy, "low": low, "high": high, "spam_score": spam}
+    scores = dict(zip(("accuracy", "low", "high", "spam_score"), figures, strict=True))
     earlier = {} if crowd.history is None else {"n_history": ids.spread(record.n_labels, 0)}
     return pl.DataFrame(
         [

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from crowdframe._typing import Array
+from crowdframe.inference import Inference
 from crowdframe.tables.duplicates import keep_responses
 from crowdframe.tables.encoding import Crowd
 from crowdframe.tables.ids import positions
@@ -14,23 +15,28 @@ from crowdframe.tables.schemas import take_rows
 
 @dataclass(frozen=True)
 class Roles:
-    """One value per worker code."""
+    """The arrays have one value per worker code."""
 
     voices: Array
     """The code of the first worker in the same group of copies, or the worker's own."""
     is_rule: Array
     is_constant: Array
+    gold_is_random: bool
+    """Whether there is enough gold to learn from, and it looks like a random sample."""
 
     @classmethod
-    def of(cls, crowd: Crowd, workers: pl.DataFrame) -> "Roles":
-        """Read the ``workers`` table of ``auto``."""
-        ids = crowd.worker_ids.coded
+    def of(cls, crowd: Crowd, fit: Inference) -> "Roles":
+        """Read a result of ``auto``."""
+        ids, workers = crowd.worker_ids.coded, fit.workers
         rows = take_rows(workers, positions(ids, workers["worker"]))
-        if "role" not in rows:  # TEMPORARY
-            return cls(np.arange(len(ids)), np.zeros(len(ids), bool), np.zeros(len(ids), bool))
         first, role = positions(rows["merged_with"], ids), rows["role"].cast(pl.String).to_numpy()
         voices = np.where(first < 0, np.arange(len(ids)), first)
-        return cls(voices, role == "rule", role == "constant")
+        return cls(
+            voices,
+            role == "rule",
+            role == "constant",
+            fit.gold_use is not None and "learned" in fit.gold_use["use"].to_list(),
+        )
 
 
 def speakers_of(crowd: Crowd, voices: Array) -> Array:

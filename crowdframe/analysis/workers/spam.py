@@ -12,6 +12,7 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.analysis.workers.peer_review import Answers, Assessment
+from crowdframe.analysis.workers.rules import PRECISIONS
 from crowdframe.analysis.workers.track_record import TrackRecord
 from crowdframe.kernels.audit import spam as kernels
 from crowdframe.tables.results import ratio
@@ -29,12 +30,11 @@ _WORKERS_PER_BLOCK = 1 << 16
 
 
 def spam_scores(
-    answers: Answers, assessment: Assessment, record: TrackRecord, rule_prior: Array
+    answers: Answers, assessment: Assessment, record: TrackRecord, has_one_class: Array
 ) -> Array:
     """Score each worker; NaN where nothing was judged, or there is only one class.
 
-    ``rule_prior`` is the probability that a worker is a rule, if their labels alone say nothing.
-    NaN stands for the share of rules among all the workers who have NaN.
+    The rule model is tried only for the workers marked in ``has_one_class``.
     """
     n_classes, n_workers = answers.crowd.n_classes, answers.crowd.n_workers
     scores = np.full(n_workers, np.nan)
@@ -48,12 +48,12 @@ def spam_scores(
     coins = [_PRIOR_GUESSES, *_PRIOR_SKILLED * skill_prior, *_PRIOR_INVERTS * skill_prior]
     log_prior = np.log([_PRIOR_INDEPENDENT, _PRIOR_PER_CLASS, *coins])
 
-    table_offsets, *rows = _table_rows(answers, assessment, record)
+    table_offsets, labels, references, counts = _table_rows(answers, assessment, record)
     n_new = np.diff(answers.offsets)
     clarity = ratio(
         np.nan_to_num(assessment.clarity) * n_new + record.n_labels, n_new + record.n_labels
     )
-    by_rule, rule_spam = _as_rules(answers, assessment, record, rule_prior)
+    by_rule, rule_spam = _as_rules(answers, assessment, record, has_one_class)
 
     for start in range(0, n_workers, _WORKERS_PER_BLOCK):
         part, ends = (
@@ -64,7 +64,7 @@ def spam_scores(
         by_coin = np.outer(n_right, np.log(hits)) + np.outer(n_wrong, np.log(misses))
         kernels.coin_evidence(answers.offsets[ends], assessment.support, hits, misses, by_coin)
         tables = np.zeros((len(by_coin), 3))
-        kernels.table_evidence(table_offsets[ends], *rows, n_classes, tables)
+        kernels.table_evidence(table_offsets[ends], labels, references, counts, n_classes, tables)
         logs = np.hstack([tables[:, :2], by_coin]) + log_prior
         logs = np.column_stack([logs, logs[:, 0] + by_rule[part]])
         weights = np.exp(logs - logs.max(axis=1, keepdims=True))
@@ -94,17 +94,17 @@ def _table_rows(
 
 
 def _as_rules(
-    answers: Answers, assessment: Assessment, record: TrackRecord, prior: Array
+    answers: Answers, assessment: Assessment, record: TrackRecord, tried: Array
 ) -> tuple[Array, Array]:
     """Per worker, the log odds of a rule against the class-independent model, and its spam score.
 
     A rule's precision lies between its class's share, which a random draw has, and 1.
     """
-    log_odds, spam = np.full(len(prior), -np.inf), np.zeros(len(prior))
-    workers = np.flatnonzero((prior != 0) & (np.diff(answers.offsets) > 0))
+    log_odds, spam = np.full(len(tried), -np.inf), np.zeros(len(tried))
+    workers = np.flatnonzero(tried & (np.diff(answers.offsets) > 0))
     if not len(workers):
         return log_odds, spam
-    own = np.flatnonzero(prior[answers.workers] != 0)
+    own = np.flatnonzero(tried[answers.workers])
     rows = np.searchsorted(workers, answers.workers[own])
     shares, support = assessment.shares[answers.labels[own]], assessment.support[own]
     share = (np.bincount(rows, shares) / np.bincount(rows))[:, None]
@@ -119,13 +119,27 @@ def _as_rules(
     weights = np.exp(logs - peak[:, None])
     evidence = peak + np.log(weights.mean(axis=1))
 
-    divergence = precision * np.log(precision / share) + (1 - precision) * np.log1p(-_SKILLS)
-    uninformative = _is_uninformative(divergence / -np.log(share))
+    uninformative = _is_useless_rule(precision, share)
     spam[workers] = (weights * uninformative).sum(axis=1) / weights.sum(axis=1)
-    chance = prior[workers]
-    chance[np.isnan(chance)] = _share_of_rules(evidence[np.isnan(chance)])
+    chance = _share_of_rules(evidence)
     log_odds[workers] = evidence + np.log(chance / (1 - chance))
     return log_odds, spam
+
+
+def rule_spam_scores(precision: Array, n: Array, shares: Array) -> Array:
+    """Score rules by a ``precision`` worth ``n`` observations, and their classes' ``shares``."""
+    logs = np.outer(precision * n, np.log(PRECISIONS))
+    logs += np.outer((1 - precision) * n, np.log1p(-PRECISIONS))
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    useless = _is_useless_rule(np.maximum(PRECISIONS, shares[:, None]), shares[:, None])
+    return np.minimum((weights * useless).sum(axis=1) / weights.sum(axis=1), 1)
+
+
+def _is_useless_rule(precision: Array, share: Array) -> Array:
+    """Compare the information in a rule's firing with that of a perfect rule for its class."""
+    divergence = precision * np.log(precision / share)
+    divergence += (1 - precision) * np.log((1 - precision) / (1 - share))
+    return _is_uninformative(np.maximum(divergence, 0) / -np.log(share))
 
 
 def _share_of_rules(evidence: Array) -> float:

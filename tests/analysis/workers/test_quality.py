@@ -169,3 +169,92 @@ def test_without_gold_real_workers_rank_as_they_do_with_it(shared):
     labels = cf.read_labels(folder / "bird.response.txt")
     real = cf.worker_quality(labels, cf.read_gold(folder / "bird.gold.txt"))
     assert spearmanr(cf.worker_quality(labels)["accuracy"], real["accuracy"])[0] > 0.85
+
+
+def test_a_little_gold_leaves_no_worker_without_a_score():
+    crowd = cf.simulate.crowd(400, 150, per_example=4, quality=0.8)
+    gold = crowd.gold.head(20)
+    assert cf.worker_quality(crowd.labels, gold)["accuracy"].null_count() > 50
+    got = cf.worker_quality(crowd.labels, gold=gold)
+    assert got["accuracy"].null_count() == 0
+    assert got["accuracy"].mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_with_gold_for_every_example_only_gold_counts():
+    crowd = cf.simulate.crowd(200, 6, 3, per_example=3)
+    expected = cf.worker_quality(crowd.labels, crowd.gold)[:, :5]
+    got = cf.worker_quality(crowd.labels, gold=crowd.gold)[:, :5]
+    assert_frame_equal(got, expected, abs_tol=1e-5)
+    wrong = crowd.gold.with_columns(label=0)
+    assert_frame_equal(cf.worker_quality(crowd.labels, wrong, gold=crowd.gold)[:, :5], expected)
+
+
+def test_gold_shows_the_mistakes_that_the_whole_crowd_shares():
+    gold = cf.simulate.crowd(3000, 1).gold
+    misleading = pl.col("example") % 10 < 3
+    seen = gold.with_columns(label=pl.col("label") ^ misleading.cast(gold["label"].dtype))
+    crowd = cf.simulate.labels(seen, cf.simulate.workers(6, quality=0.9), per_example=6)
+    labels = pl.concat(
+        [crowd, gold.select(worker=9, example="example", label="label")], how="vertical_relaxed"
+    )
+    real = cf.worker_quality(labels, gold)["accuracy"]
+    assert (cf.worker_quality(labels)["accuracy"] - real).abs().min() > 0.15
+
+    got = cf.worker_quality(labels, gold=gold.sample(200, seed=0))
+
+    assert (got["accuracy"] - real).abs().max() < 0.08
+    assert got["high"][-1] > 0.97
+    assert real[:-1].is_between(got["low"][:-1], got["high"][:-1]).all()
+
+
+@given(labels_tables(), st.booleans())
+def test_gold_and_history_give_ordered_figures_whatever_the_row_order(labels, with_history):
+    labels = labels.drop_nulls()
+    gold = (
+        labels.select("example", "label").sort("example", "label").unique("example", keep="first")
+    )
+    gold = gold.sort("example").head(2)
+    history = cf.confusion(labels, gold) if with_history else None
+    got = cf.worker_quality(labels, gold=gold, history=history)
+    assert_frame_equal(cf.worker_quality(labels.reverse(), gold=gold, history=history), got)
+    assert got.columns == COLUMNS + ["n_history"] * with_history
+    for _, _, accuracy, low, high, spam, *_ in got.rows():
+        assert accuracy is None or 0 <= low <= accuracy <= high <= 1
+        assert spam is None or 0 <= spam <= 1
+
+
+def test_history_tells_who_is_right_in_a_small_batch(cases):
+    old, new = (pl.read_csv(cases / f"history.{x}.csv") for x in ("yesterday", "today"))
+    history = cf.confusion(old, cf.aggregate(old))
+    got = cf.worker_quality(new, history=history)
+    assert got["worker"].to_list() == ["w1", "w4", "w5", "w9"]
+    assert got["accuracy"][0] > 0.9 > 0.6 > got["accuracy"][1:3].max()
+    assert got["n_history"].to_list() == pytest.approx([10, 10, 10, 0])
+    assert got["accuracy"][3] is None
+    assert cf.worker_quality(new)["accuracy"][0] < 0.5
+    grouped = cf.worker_quality(new.with_columns(day=2), history=history, by="day")
+    assert_frame_equal(grouped.drop("day"), got)
+
+
+def test_history_narrows_intervals_and_remembers_spam_but_hides_no_change():
+    workers = pl.DataFrame({"worker": range(8), "quality": [0.5] + [0.9] * 7})
+    gold = cf.simulate.crowd(2000, 1).gold
+    history = cf.confusion(cf.simulate.labels(gold, workers, per_example=5), gold)
+    today = cf.simulate.labels(gold.head(80), workers, per_example=5, seed=1)
+    today = today.with_columns(pl.col("label") * (pl.col("worker") != 7))
+    for truth in (None, gold):
+        got = cf.worker_quality(today, truth, history=history)
+        assert (got["high"] - got["low"])[:7].max() < 0.07
+        assert (got["spam_score"] > 0.95).to_list() == [True] + [False] * 6 + [True]
+        assert got["n_history"][7] == 0
+        assert got["accuracy"][7] < 0.7
+
+
+def test_a_batch_of_new_workers_may_run_with_a_warning():
+    crowd = cf.simulate.crowd(30, 4)
+    history = cf.confusion(crowd.labels.with_columns(pl.col("worker") + 9), crowd.gold)
+    with pytest.raises(cf.InputError, match="share no worker"):
+        cf.worker_quality(crowd.labels, history=history)
+    with pytest.warns(cf.CrowdWarning, match="none of the workers"):
+        got = cf.worker_quality(crowd.labels, history=history, allow_unmatched=True)
+    assert_frame_equal(got, cf.worker_quality(crowd.labels))

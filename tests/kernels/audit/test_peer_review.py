@@ -36,6 +36,22 @@ def test_an_assessment_is_the_weighted_vote_of_the_others(monkeypatch, listed):
     np.testing.assert_allclose(got.class_sizes, sizes[ANSWERS.workers, ANSWERS.labels])
 
 
+def test_a_copy_is_judged_without_the_vote_of_its_group(monkeypatch):
+    voices = np.array([0, 1, 0, 3, 0])
+    answers = Answers.of(CROWD, np.ones(CROWD.n_examples, bool), voices)
+    odds, shares = RANDOM.uniform(0.5, 50, len(GIVEN)), np.full(N_CLASSES, 1 / N_CLASSES)
+    votes = np.zeros((CROWD.n_examples, CROWD.n_workers, N_CLASSES))
+    for answer in np.argsort(-answers.workers):  # The group's first worker is written last.
+        cell = answers.examples[answer], voices[answers.workers[answer]]
+        votes[cell] = GIVEN[answer] * np.log(odds[answer])
+    own = votes[answers.examples, voices[answers.workers]]
+    others = softmax(votes.sum(axis=1)[answers.examples] - own, axis=1)
+
+    got = Assessment.of(answers, peer_review._weighted_vote(answers, odds, shares), odds)
+
+    np.testing.assert_allclose(got.support, (others * GIVEN).sum(axis=1))
+
+
 def test_the_evidence_for_a_coin_is_its_log_likelihood():
     support, hits = RANDOM.random(len(GIVEN)), np.array([1e-9, 0.25, 0.9])
     misses, got = (1 - hits) / 3, np.zeros((CROWD.n_workers, 3))
