@@ -1,93 +1,70 @@
-"""What the audit's numbers mean, in plain sentences."""
+"""What the numbers of the report on classes mean, in plain sentences."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import polars as pl
 
 from crowdframe._messages import counted
-from crowdframe.report.audit import (
-    CONFIDENT,
-    CONTRARY,
-    ENOUGH_GOLD,
-    FINE,
-    SPAM,
-    UNJUDGED,
-    WEAK,
-    Audit,
-)
+from crowdframe.report.audit import CONFIDENT, PROMISE, Audit
 from crowdframe.report.formatting import fixed, percent, quoted
+from crowdframe.report.overview import spelling_problems
+from crowdframe.report.sentences import (
+    ACT,
+    ENOUGH_GOLD,
+    GOOD,
+    NO_OVERLAP,
+    NO_RESPONSES,
+    RELIABLE,
+    TENTATIVE,
+    WATCH,
+    Finding,
+    about_problems,
+    about_workers,
+    agreement_finding,
+    alpha_sentence,
+    tone_of,
+)
+from crowdframe.report.verdicts import CONTRARY, FINE, RULE, SPAM, UNJUDGED, WEAK
 
-GOOD, WATCH, ACT = "good", "watch", "act"
-_RELIABLE, _TENTATIVE = 0.8, 0.667
-"""Krippendorff's thresholds for alpha."""
-
-
-class Finding(NamedTuple):
-    tone: str
-    section: str
-    headline: str
-    detail: str
+_MOSTLY = 0.8
 
 
 def findings(audit: Audit) -> list[Finding]:
     """List the findings for the top of the report."""
     if not audit.summary["n_labels"]:
-        return [Finding(ACT, "data", "There are no responses.", "Check the file and its columns.")]
-    parts = _consensus, _agreement, _workers, _pairs, _queue, _data
-    return [finding for part in parts for finding in part(audit)]
+        return [NO_RESPONSES]
+    parts = _scale, _consensus, _decisions, _agreement, _workers, _rules, _pairs, _queue
+    return [finding for part in parts for finding in part(audit)] + [
+        *about_problems(problems(audit))
+    ]
 
 
 def problems(audit: Audit) -> list[tuple[str, str]]:
     """List the problems in the data itself, each with its consequence."""
-    summary = audit.summary
-    busiest = audit.workers.top_k(1, by="n_labels").rows(named=True)
-    share = busiest[0]["n_labels"] / summary["n_labels"] if summary["n_labels"] else 0
-    isolated = audit.flagged(UNJUDGED).filter(pl.col("n_labels") > 0).height
-    checks = [
-        (summary["n_blank"], "row", "has|have", "a blank label", "They were left out."),
-        (summary["n_unlabelled"], "example", "has|have", "no response", "They get no label."),
-        (summary["n_repeats"], "response", "comes|come",
-         "from a worker who had already answered that example",
-         "Agreement and the workers' scores count such a worker once."),
-        (audit.n_single, "example", "has|have", "only one worker", "Mistakes there go unnoticed."),
-        (isolated, "worker", "shares|share", "no example with others",
-         "Their accuracy is unknown."),
-        (audit.n_unanswered_gold, "gold example", "has|have", "no response", "They were left out."),
-    ]  # fmt: skip
-    found = [(f"{counted(n, noun, verbs)} {rest}.", so) for n, noun, verbs, rest, so in checks if n]
-    if summary["n_workers"] >= 10 and share > 0.25:
-        who = quoted([busiest[0]["worker"]])
-        found.append(
-            (
-                f"{who} gave {percent(share)} of all responses.",
-                "The results depend heavily on one worker.",
-            )
-        )
-    if summary["n_classes"] == 1:
+    unjudged = audit.flagged(UNJUDGED).filter(
+        pl.col("n_labels") > 0, pl.col("merged_with").is_null()
+    )
+    found = audit.overview.problems(unjudged.height)
+    if audit.summary["n_classes"] == 1:
         found.append(("Every response is the same class.", "Agreement cannot be measured."))
-    for spellings in _spellings(audit.crowd.classes)[:3]:
-        so = "They were treated as different classes."
-        found.append((f"{quoted(spellings)} differ only in case or spacing.", so))
-    return found
+    return found + spelling_problems(audit.crowd.classes, "classes")
 
 
-def _spellings(classes: pl.Series) -> list[list[object]]:
-    alike: dict[str, list[object]] = {}
-    for label in classes:
-        alike.setdefault("".join(str(label).casefold().split()), []).append(label)
-    return [group for group in alike.values() if len(group) > 1]
-
-
-def _tone(value: float, good: float, fair: float) -> str:
-    return GOOD if value >= good else WATCH if value >= fair else ACT
+def _scale(audit: Audit) -> Iterator[Finding]:
+    if audit.looks_like_ratings:
+        detail = (
+            f"They were treated as {audit.summary['n_classes']:,} unrelated classes, so a near "
+            "miss counts as wrong, and the accuracies on this page are too low. If they are "
+            'ratings, make the report with kind="ratings" (--kind ratings).'
+        )
+        yield Finding(ACT, "agreement", "The labels look like ratings on a scale.", detail)
 
 
 def _consensus(audit: Audit) -> Iterator[Finding]:
     if audit.scores is None:
         sure = float((audit.confidence >= CONFIDENT).mean())
         yield Finding(
-            _tone(sure, 0.85, 0.6),
+            tone_of(sure, 0.85, 0.6),
             "consensus",
             f"The confidence is at least {percent(CONFIDENT)} on {percent(sure)} of the examples.",
             "That is the model's own estimate, and it cannot see a mistake that all workers make. "
@@ -100,33 +77,102 @@ def _consensus(audit: Audit) -> Iterator[Finding]:
         detail += " With so few examples, this is only a rough estimate."
     elif stated - accuracy > 0.05:
         detail += f" The model expected {percent(stated)}, so its confidence is too high."
+    if (use := audit.gold_use) and use["use"] == "learned":
+        detail += (
+            f" If the method may learn from those answers, it gets {percent(use['accuracy'])} right"
+            " in cross-validation."
+        )
     checked = counted(audit.n_gold, "example")
     headline = (
         f"The consensus is right on {percent(accuracy)} of the {checked} with a known answer."
     )
-    yield Finding(_tone(accuracy, 0.9, 0.75), "consensus", headline, detail)
+    yield Finding(tone_of(accuracy, 0.9, 0.75), "consensus", headline, detail)
+
+
+def _decisions(audit: Audit) -> Iterator[Finding]:
+    if audit.nonrandom_reason:
+        detail = (
+            f"The reason: {audit.nonrandom_reason}. So the accuracy above may not hold for the "
+            "other examples, and the true shares of the classes cannot be estimated."
+        )
+        headline = "The known answers do not look like a random sample."
+        yield Finding(WATCH, "consensus", headline, detail)
+    if audit.prevalence is None or audit.n_gold < ENOUGH_GOLD:
+        return
+    counts = dict(audit.classes.select("label", "n_examples").rows())
+    rows = audit.prevalence.rows(named=True)
+    for row in rows:
+        row["found"] = counts.get(row["label"], 0) / audit.crowd.n_examples
+    worst = max(rows, key=lambda row: max(row["low"] - row["found"], row["found"] - row["high"]))
+    is_off = not worst["low"] - 0.02 <= worst["found"] <= worst["high"] + 0.02
+    row = worst if is_off else rows[0]
+    headline = f"The true share of {quoted([row['label']])} is about {percent(row['share'])}."
+    detail = f"The consensus gives that class to {percent(row['found'])} of the examples"
+    detail += ", so do not count its labels to get the share." if is_off else "."
+    if audit.n_without_gold:
+        detail = f"The 95% interval is {percent(row['low'])} to {percent(row['high'])}. {detail}"
+    yield Finding(WATCH if is_off else GOOD, "prevalence", headline, detail)
+
+    if not audit.n_without_gold:
+        return
+    reached = [accuracy for accuracy, n in audit.acceptable.items() if n]
+    if not reached:
+        detail = (
+            f"The known answers cannot show an accuracy of {percent(min(audit.acceptable))}, even "
+            "for the surest labels. Collect more known answers, or more responses."
+        )
+        yield Finding(WATCH, "accept", "No label can be accepted unchecked.", detail)
+        return
+    share = audit.acceptable[max(reached)] / audit.n_without_gold
+    headline = f"{percent(share).capitalize()} of the other labels can be accepted unchecked."
+    detail = (
+        f"These are the surest ones. With a probability of {percent(PROMISE)}, at least "
+        f"{percent(max(reached))} of them are right."
+    )
+    yield Finding(
+        GOOD if max(reached) >= 0.9 and share >= 0.5 else WATCH, "accept", headline, detail
+    )
 
 
 def _agreement(audit: Audit) -> Iterator[Finding]:
     alpha, observed = audit.agreement["alpha"], audit.agreement["observed"]
     if observed is None:
-        advice = "No example has two workers. Have some examples labelled twice."
-        yield Finding(ACT, "agreement", "Agreement cannot be measured.", advice)
+        yield NO_OVERLAP
     if alpha is None:
         return
-    tone = _tone(alpha, _RELIABLE, _TENTATIVE)
-    verdict = {GOOD: "agree well", WATCH: "agree only moderately", ACT: "often disagree"}[tone]
-    detail = (
-        f"Two workers give the same label {percent(observed)} of the time. Krippendorff's alpha is "
-        f"{fixed(alpha)}, where 0 is chance and {fixed(_RELIABLE)} counts as reliable."
-    )
-    if tone != GOOD:
-        cleaned = audit.alpha_without_flagged
-        if cleaned is not None:
-            detail += f" Without the poor workers named below it would be {fixed(cleaned)}."
-        if (alpha if cleaned is None else cleaned) < _TENTATIVE:
-            detail += " The task may be too vague or too hard" + _worst_confusion(audit)
-    yield Finding(tone, "agreement", f"The workers {verdict}.", detail)
+    same = f"Two workers give the same label {percent(observed)} of the time."
+    detail = f"{same} {alpha_sentence(alpha, audit.level_name)}"
+    if audit.looks_like_scale:
+        ordinal = audit.ordinal_agreement["alpha"]
+        advice = 'level="ordinal" (--level ordinal)'
+        if audit.looks_like_ratings:
+            advice = 'kind="ratings"'
+        finding = agreement_finding(
+            ordinal,
+            f"{alpha_sentence(ordinal, 'ordinal')} If the classes have no order, it is "
+            f'{fixed(alpha)} (nominal). {same} Choose with {advice} or level="nominal".',
+        )
+        yield finding._replace(headline=f"If the classes are a scale, t{finding.headline[1:]}")
+    elif alpha < TENTATIVE and audit.agreement["gwet_ac1"] >= _MOSTLY:
+        detail += (
+            " It is low because one class has most of the answers, so much of this agreement could "
+            "be chance. Gwet's AC1, which is made for such data, is "
+            f"{fixed(audit.agreement['gwet_ac1'])}. "
+            "To see if the workers can tell the classes apart, add examples of the rare ones."
+        )
+        yield Finding(
+            WATCH, "agreement", "The workers mostly agree, but mainly on one class.", detail
+        )
+    else:
+        if alpha < RELIABLE:
+            cleaned = audit.alpha_without_flagged
+            if cleaned is not None:
+                detail += f" Without the poor workers named below it would be {fixed(cleaned)}."
+            if (alpha if cleaned is None else cleaned) < TENTATIVE and audit.flagged(
+                RULE
+            ).is_empty():
+                detail += " The task may be too vague or too hard" + _worst_confusion(audit)
+        yield agreement_finding(alpha, detail)
 
 
 def _worst_confusion(audit: Audit) -> str:
@@ -148,27 +194,45 @@ def _workers(audit: Audit) -> Iterator[Finding]:
         (WEAK, WATCH, "is|are", "clearly less accurate than the rest",
          f"The typical worker is right {percent(audit.typical_accuracy)} of the time."),
     ]  # fmt: skip
-    for verdict, tone, verbs, rest, advice in cases:
-        if (flagged := audit.flagged(verdict)).height:
-            share = percent(int(flagged["n_labels"].sum()) / audit.summary["n_labels"])
-            who = f"Worker{'s' * (flagged.height > 1)} {quoted(flagged['worker'].to_list())}"
-            detail = f"{who} gave {share} of the responses. {advice}"
-            headline = f"{counted(flagged.height, 'worker', verbs)} {rest}."
-            yield Finding(tone, "workers", headline, detail)
+    for verdict, *words in cases:
+        yield from about_workers(audit.flagged(verdict), audit.summary["n_labels"], *words)
     if audit.flagged(SPAM, CONTRARY, WEAK).is_empty() and audit.flagged(FINE).height:
         detail = f"The typical worker is right {percent(audit.typical_accuracy)} of the time."
         yield Finding(GOOD, "workers", "No worker stands out as poor.", detail)
 
 
+def _rules(audit: Audit) -> Iterator[Finding]:
+    n_labels = audit.summary["n_labels"]
+    advice = (
+        "Each gives one class, and the other workers favour that class on its examples. A person "
+        "who was shown mostly one class looks the same. Rules tend to make mistakes together, so "
+        "test them on known answers."
+    )
+    rules = audit.with_role("rule")
+    rest = "like a labelling rule" if rules.height == 1 else "like labelling rules"
+    yield from about_workers(rules, n_labels, WATCH, "behaves|behave", rest, advice)
+    advice = (
+        "The consensus does not use their answers."
+        if audit.method == "auto"
+        else ("The method “auto” would not use their answers.")
+    )
+    rest = "the same class to nearly every example"
+    yield from about_workers(audit.with_role("constant"), n_labels, ACT, "gives|give", rest, advice)
+
+
 def _pairs(audit: Audit) -> Iterator[Finding]:
     if groups := audit.suspect_groups:
-        detail = (
-            f"{_groups(groups)} may be copies of one model, or accounts of one person. If so, "
-            "they get several votes for one opinion, and the confidence here is too high"
-        )
-        detail += (
-            "." if audit.pairs_by_gold else ", as is their accuracy. Test them on known answers."
-        )
+        detail = f"{_groups(groups)} may be copies of one model, or accounts of one person. "
+        merged = audit.merged_groups if audit.method == "auto" else []
+        if sorted(map(len, merged)) == sorted(map(len, groups)):
+            detail += "Each group was merged into one vote, so its extra responses add nothing."
+        else:
+            if merged:
+                detail += f"{_groups(merged)} were merged into one vote per group. "
+            detail += (
+                f"{'The others may' if merged else 'If so, they'} get several votes for one "
+                "opinion, which makes the confidence here too high. Test them on known answers."
+            )
         headline = f"{sum(map(len, groups)):,} workers make the same mistakes as each other."
         yield Finding(ACT, "pairs", headline, detail)
     if groups := audit.identical_groups:
@@ -193,12 +257,6 @@ def _queue(audit: Audit) -> Iterator[Finding]:
     detail = (
         f"That is {percent(share)} of all examples: those under {percent(CONFIDENT)} confidence"
     )
-    detail += ", with no known answer." if audit.n_gold else "."
+    detail += " in the consensus above, with no known answer." if audit.n_gold else "."
     headline = f"{counted(audit.queue.height, 'example')} would benefit from another label."
     yield Finding(WATCH, "queue", headline, f"{detail} The review queue says where to start.")
-
-
-def _data(audit: Audit) -> Iterator[Finding]:
-    if found := problems(audit):
-        detail = " ".join(problem for problem, _ in found[:2])
-        yield Finding(WATCH, "data", f"The data has {counted(len(found), 'problem')}.", detail)

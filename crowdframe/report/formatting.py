@@ -1,5 +1,6 @@
 """Formatting numbers and names for the report."""
 
+import math
 from collections.abc import Sequence
 
 from crowdframe._messages import printable
@@ -24,6 +25,19 @@ def percent(share: float | None) -> str:
 def fixed(number: float | None, digits: int = 2) -> str:
     """Format a number with ``digits`` decimals."""
     return MISSING if number is None else f"{number:z,.{digits}f}".replace("-", "−")
+
+
+def measure(number: float | None, unit: float, sign: str = "") -> str:
+    """Format a rating with about three digits of ``unit``, which is the spread of all ratings.
+
+    >>> measure(3.14159, 1.2), measure(31415.9, 8000), measure(0.5, 1.2, "+"), measure(3e20, 1e20)
+    ('3.14', '31,416', '+0.50', '3e+20')
+    """
+    if number is None:
+        return MISSING
+    digits = 2 - math.floor(math.log10(unit)) if unit > 0 else 2
+    form = f"z,.{max(digits, 0)}f" if -7 <= digits <= 8 else "z.3g"
+    return f"{number:{sign}{form}}".replace("-", "−")
 
 
 def name(value: object) -> str:

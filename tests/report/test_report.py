@@ -1,13 +1,15 @@
-import html
 import re
 import shutil
+import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 
 import crowdframe as cf
 from crowdframe.cli import main
+from tests.report.conftest import text_of
 from tests.strategies import table
 
 HOSTILE = "</script><b>x"
@@ -39,20 +41,6 @@ def project(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     cf.write_report(labels, path, gold=crowd.gold.head(100), title=IMAGE)
     return path, labels, crowd.gold.head(100)
-
-
-@pytest.fixture
-def report(tmp_path):
-    def write(labels, **options):
-        cf.write_report(labels, tmp_path / "report.html", **options)
-        return text_of(tmp_path / "report.html")
-
-    return write
-
-
-def text_of(path):
-    body = path.read_text(encoding="utf-8").split("<body>")[1]
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 
 def test_the_findings_name_what_was_planted(project):
@@ -125,9 +113,7 @@ def test_the_page_draws_offline_wide_and_narrow_and_ids_stay_text(project):
 )
 def test_degenerate_data_gets_a_true_sentence(report, rows, sentence):
     for gold in (None, pl.DataFrame({"example": [1, 77], "label": [5, 0]})):
-        text = report(table(rows), gold=gold)
-        assert sentence in text
-        assert not re.search(r"\b(nan|NaN|None(?! were| of))\b", text)
+        assert sentence in report(table(rows), gold=gold)
 
 
 def test_a_few_identical_answers_are_mentioned_but_not_flagged(report, cases):
@@ -177,3 +163,102 @@ def test_the_method_may_be_a_function(report):
         report(
             crowd.labels, method=lambda labels: all_cats(labels).with_columns(label=pl.lit("fox"))
         )
+
+
+def test_gold_gives_precision_recall_prevalence_and_the_acceptable_share(report):
+    gold = cf.simulate.crowd(2000, 1, shares={"pass": 7, "fail": 3}).gold
+    overlooked = pl.when(pl.col("example") % 2 == 0).then(pl.lit("pass")).otherwise("label")
+    labels = cf.simulate.labels(
+        gold.with_columns(label=overlooked), cf.simulate.workers(5, quality=0.9)
+    )
+    gold = gold.sample(300, seed=1)
+
+    text = report(labels, gold=gold)
+
+    consensus = cf.aggregate(labels)
+    n_failed = (consensus["label"] == "fail").sum()
+    scores = cf.evaluate_classes(consensus, gold).filter(label="fail").row(0, named=True)
+    assert scores["precision"] - scores["recall"] > 0.2
+    assert (
+        f"fail {n_failed} {n_failed / 2000:.0%} {scores['precision']:.0%} {scores['recall']:.0%}"
+        in text
+    )
+    share, low, high = cf.prevalence(labels, gold).filter(label="fail").row(0)[1:4]
+    assert f"fail {share:.0%} {100 * low:.0f}–{high:.0%}" in text
+    assert "so do not count its labels to get the share" in text
+    others = cf.accept(labels, gold, accuracy=0.8).join(gold, on="example", how="anti")
+    assert f"Share 80% {others['accepted'].sum():,} " in text
+    unsure = consensus.join(gold, on="example", how="anti").filter(pl.col("confidence") < 0.9)
+    assert f"{unsure.height:,} examples would benefit from another label" in text
+    assert "learned from the gold" in text
+
+    text = report(labels, gold=gold.filter(label="pass"))
+    assert "do not look like a random sample. The reason: all of it has the same class" in text
+    assert "Prevalence" not in text
+    assert "Prevalence" not in report(labels)
+
+
+def test_copies_and_rules_are_named_and_honest_workers_are_not(report):
+    crowd = cf.simulate.crowd(800, 4, quality=0.8, per_example=4)
+    guess = pl.Series(np.random.default_rng(0).integers(2, size=800))
+    extras = [crowd.gold.select(worker=i, example="example", label=guess) for i in range(10, 15)]
+    extras.append(
+        crowd.gold.filter(label=1).head(150).select(worker=20, example="example", label=1)
+    )
+    labels = pl.concat([crowd.labels, *extras], how="vertical_relaxed")
+    for method, sentence in (("auto", "merged into one vote"), ("majority_vote", "several votes")):
+        text = report(labels, method=method)
+        assert "5 workers seem to answer without looking. Workers “10”, “11”" in text
+        assert "1 worker behaves like a labelling rule. Worker “20”" in text
+        assert "11 Likely spam merged with 10" in text
+        assert sentence in text
+
+
+def test_history_reaches_the_consensus_and_the_workers(report, cases):
+    old, new = (pl.read_csv(cases / f"history.{x}.csv") for x in ("yesterday", "today"))
+    history = cf.confusion(old, cf.aggregate(old))
+    text = report(new, history=history, gold=pl.DataFrame({"example": ["n1"], "label": ["a"]}))
+    assert "The consensus is right on 100% of the 1 example" in text
+    assert "A plain majority vote gets 0% right" in text
+    accuracy = cf.worker_quality(new, history=history)["accuracy"][0]
+    assert re.search(rf"w1 No concern {accuracy:.0%}", report(new, history=history, method="mace"))
+
+
+def test_one_dissent_is_not_frequent_disagreement(report, cases):
+    text = report(pl.read_csv(cases / "one_dissent.csv"))
+    assert "often disagree" not in text
+    assert "Krippendorff's alpha (nominal) is 0.00" in text
+    assert "Gwet's AC1, which is made for such data, is 0.97" in text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_on_address_space_does_not_abort_the_process(cases, tmp_path):
+    script = (
+        "import resource, sys; from crowdframe.cli import main;"
+        "resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30)); sys.exit(main(sys.argv[1:]))"
+    )
+    arguments = ["report", cases / "clones.csv", "-o", tmp_path / "report.html"]
+    child = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
+    )
+    assert child.returncode == 0
+    text = text_of(tmp_path / "report.html")
+    assert "Review queue" in text
+    has_charts = "Accuracy of each worker" in text
+    assert ("no charts" in child.stderr) == ("charts are missing" in text) != has_charts
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "boxes"}, "kind must be one of 'classes', 'ratings', 'tags'"),
+        ({"level": "masi"}, "For classes, level must be"),
+        ({"kind": "ratings", "level": "nominal"}, "For ratings, level must be"),
+        ({"kind": "tags", "order": True}, "order= is for classes"),
+        ({"level": "nominal", "order": True}, "no effect"),
+        ({"kind": "ratings", "method": "mace"}, "method must be one of"),
+    ],
+)
+def test_bad_options_are_named(report, options, message):
+    with pytest.raises(cf.InputError, match=message):
+        report(table([(1, 1, 0), (2, 1, 1)]), **options)

@@ -86,7 +86,7 @@ def accept_of(fit: Inference, accuracy: float = 0.95, level: float = 0.9) -> pl.
     predictions = GroupedPredictions.of(fit)
     tables, refusals = [], []
     for part in predictions.parts:
-        accepted = _accepted(part, accuracy, level)
+        accepted = accepted_in(part, accuracy, level)
         tables.append(part.consensus.with_columns(pl.Series("accepted", accepted)))
         refused = len(accepted) and not accepted.any()
         refusals.append(_refusal(part, accuracy, level) if refused else None)
@@ -95,7 +95,8 @@ def accept_of(fit: Inference, accuracy: float = 0.95, level: float = 0.9) -> pl.
     return predictions.stack(tables)
 
 
-def _accepted(part: Predictions, accuracy: float, level: float) -> Array:
+def accepted_in(part: Predictions, accuracy: float, level: float) -> Array:
+    """Mark the accepted rows of one group's consensus."""
     is_gold, answered = part.gold >= 0, part.chosen >= 0
     if not (n_others := int((answered & ~is_gold).sum())):
         return is_gold
