@@ -64,10 +64,12 @@ class Workers:
         )
 
         # Responses fix neither the level nor the unit of the truth, so the average worker does.
-        # Precision has no say in the level: where noise grows with the rating, low raters would.
+        # Only very noisy workers lose their say. Noise often grows with the rating, so weights by
+        # precision would favour low raters.
         levels = self.bias + columns[kernels.RESIDUAL] / np.maximum(counts, 1e-9)
         usual = _usual(levels, counts >= 1, scale)
-        votes = usual * counts / (counts + self.crowd_noise / self.bias_variance)
+        level_noise = np.maximum(self.crowd_noise, self.noise / 4)
+        votes = usual * counts / (counts + level_noise / self.bias_variance)
         bias -= _mean(levels, votes) * (counts > 0)
         mean_tilt = _mean(tilt, usual * counts * np.clip(2 * (1 + tilt), 0, 1))
         tilt = (1 + tilt) / (1 + mean_tilt * tilt_known) - 1
@@ -80,7 +82,9 @@ class Workers:
             columns[kernels.SQUARES],
             np.maximum(freedom - bias_known - tilt_known, 0),
         )
-        crowd_noise = ((usual * squares).sum() + scale.noise) / ((usual * freedom).sum() + 1)
+        # One very noisy worker must not make all others seem noisy, through the prior.
+        capped = np.minimum(squares, (3 * freedom + _OUTLIER_DEVIATIONS**2) * self.crowd_noise)
+        crowd_noise = ((usual * capped).sum() + scale.noise) / ((usual * freedom).sum() + 1)
         crowd_noise = max(crowd_noise, SMALLEST_VARIANCE)
         noise = (squares + _PSEUDO_RESPONSES * crowd_noise) / (freedom + _PSEUDO_RESPONSES)
         doubt = bias_variance * (1 - bias_known)
@@ -105,7 +109,7 @@ class Workers:
         shares = self.votes / self.votes.sum()
         n_workers = 1 / (shares**2).sum()
         # The variances come from the same few workers, which Student's t allows for.
-        factor = (special.stdtrit(max(n_workers, 2), 0.975) / 1.96) ** 2 / n_workers
+        factor = (special.stdtrit(max(n_workers - 0.5, 1.5), 0.975) / 1.96) ** 2 / n_workers
         tilts = _mean(np.minimum(self.tilt**2, 0.25), self.votes)
         return factor * self.bias_variance, factor * tilts
 

@@ -75,6 +75,13 @@ def test_a_worker_who_is_constant_inverted_or_in_other_units_does_no_harm(answer
     assert slope is None or fit.workers["slope"][0] == pytest.approx(slope, abs=0.15)
 
 
+def test_a_very_noisy_worker_does_not_change_the_others_spread():
+    labels = cf.simulate.ratings(100, 10).labels
+    wild = pl.Series(np.random.default_rng(0).normal(5, 30, labels.height))
+    before, after = (cf.ratings.infer(x).workers[1:] for x in (labels, with_worker_0(labels, wild)))
+    assert_allclose(after["spread"], before["spread"], rtol=0.25)
+
+
 def test_an_example_that_only_a_constant_worker_rated_is_average_and_unsure():
     labels = with_worker_0(cf.simulate.ratings(500, 6).labels, pl.lit(9.0))
     alone = pl.DataFrame({"worker": 0, "example": 500, "label": 9.0}, cases.SCHEMA)
