@@ -147,7 +147,7 @@ def _ratings_solver(method: MethodLike, options: dict[str, Any]) -> Callable[...
     name = names.get(getattr(method, "func", method), method) if callable(method) else method
     check_choice("method", name, ratings.METHODS)
     fit = fit_of(str(name), **getattr(method, "keywords", {}) | options)
-    return partial(_Job.solve_ratings, name=name, fit=fit)
+    return partial(_Job.solve_ratings, name=str(name), fit=fit)
 
 
 @dataclass(frozen=True)

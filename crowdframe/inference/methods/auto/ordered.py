@@ -18,7 +18,7 @@ from crowdframe._typing import Array
 from crowdframe.errors import InputError
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop
-from crowdframe.inference.engine.posterior import vote_shares
+from crowdframe.inference.engine.posterior import Posterior, vote_shares
 from crowdframe.inference.methods.auto.blend import Blend, fit_blend, without
 from crowdframe.inference.methods.auto.roles import Roles
 from crowdframe.inference.parts import confusions
@@ -158,12 +158,13 @@ def _start(block: Block, distances: Array) -> Array:
 
 def _mix(
     block: Block,
-    posteriors: tuple[Array, Array],
+    posteriors: tuple[Array, Posterior],
     ballots: Array,
     correlation: float,
     weights: tuple[float, float, float],
 ) -> Array:
     (ordinal, plain), (of_ordinal, of_plain, of_vote) = posteriors, weights
+    assert isinstance(plain, np.ndarray)
     votes = np.add.reduceat(ballots[block.workers, block.labels], block.offsets[:-1])
     mixed = of_plain * plain + of_vote * votes / np.diff(block.offsets)[:, None]
     kernels.add_tempered(block.offsets, ordinal, correlation, of_ordinal, mixed)
