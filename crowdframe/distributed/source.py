@@ -15,7 +15,7 @@ from crowdframe.io.files.inputs import record_input
 from crowdframe.io.files.names import partitions_of
 from crowdframe.io.files.paths import as_path, list_files
 from crowdframe.io.messages import as_input_error
-from crowdframe.io.shaping.long import without_rivals
+from crowdframe.io.shaping.roles import without_rivals
 from crowdframe.io.shaping.types import as_integers
 from crowdframe.tables.columns import LABELS_SYNONYMS, find_columns, plain_name
 from crowdframe.tables.ids import as_ids, dense_codes, positions

@@ -15,7 +15,7 @@ from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.files.archives import read_member
 from crowdframe.io.files.file import File
-from crowdframe.io.files.limits import MAX_CELLS_PER_FILLED_CELL, MIN_SHEET_CELLS_LIMIT
+from crowdframe.io.formats import sheet_extent
 from crowdframe.io.formats.first_rows import N_HEAD_ROWS, HeaderRules
 from crowdframe.io.formats.raw_table import (
     RawTable,
@@ -31,7 +31,6 @@ from crowdframe.io.options import ReadOptions
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_INTEGERS = 10**15  # Spreadsheets keep 15 digits.
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>')
 _LONG_FRACTION = re.compile(rb"v>-?[0-9]*(?:\.[0-9]{10}|\.?[0-9]*[Ee]-)")
 _ERROR_CELL = re.compile(rb' t="e"[^>]*>(?:<f.*?(?:/>|</f>))?<v>([^<]*)')
 _UNCOMPUTED_CELL = re.compile(
@@ -68,7 +67,7 @@ def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> lis
         book = fastexcel.read_excel(file.data)
         names = book.sheet_names
         names = [choose("sheet", options.sheet, names, file.name)] if options.sheet else names
-        too_far = {n: cell for n in names if (cell := _far_cell(xml.get(n, b"")))}
+        too_far = {n: cell for n in names if (cell := sheet_extent.far_cell(xml.get(n, b"")))}
         loaded = [_load(book, name, "string") for name in names if name not in too_far]
         shown = [each for each in loaded if each.visible == "visible"] or loaded
         found = {each.name: _worksheet(book, each, xml.get(each.name), options) for each in shown}
@@ -76,10 +75,7 @@ def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> lis
     titles = headers.likely_sheets({title: each.head for title, each in worksheets.items()})
     is_per_worker = options.worker_from == "sheet"
     for title, cell in too_far.items():
-        problem = (
-            f"The sheet {title!r} reaches to {cell} but is almost empty. The limit is "
-            f"{MIN_SHEET_CELLS_LIMIT:,} cells, or {MAX_CELLS_PER_FILLED_CELL} per filled cell."
-        )
+        problem = f"The sheet {title!r} reaches to {cell} but is almost empty. {sheet_extent.LIMIT}"
         if is_per_worker or all(headers.header_row(worksheets[t].head) is None for t in titles):
             raise InputError(f"{file.name}: {problem} Delete stray cells, or save it as CSV.")
         options.notes.append(f"{problem} It was skipped.")
@@ -145,10 +141,15 @@ def _plain_dates(column: pl.Series) -> pl.Series:
 
 
 def _sheets_xml(file: File, damaged: str) -> dict[str, bytes]:
-    """Give the XML of each sheet of an .xlsx file, by the sheet's name."""
+    """Give the XML of each sheet of an .xlsx file, by name; refuse an .ods file past the limit."""
     archive = zipfile.ZipFile(io.BytesIO(file.data))
     # Reading every member also proves the sizes that the zip declares.
     members = {name.lower(): read_member(archive, name, damaged) for name in archive.namelist()}
+    if sheet_extent.has_far_cell(members.get("content.xml", b"")):
+        raise InputError(
+            f"{file.name} has a sheet that reaches far but is almost empty. {sheet_extent.LIMIT} "
+            "Delete stray cells, or save it as CSV."
+        )
     if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members.keys():
         return {}
     links = ElementTree.fromstring(members["xl/_rels/workbook.xml.rels"])
@@ -178,17 +179,6 @@ def _note_lost_values(xml: bytes, notes: list[str]) -> None:
             f"The number {long[1].decode()} has more digits than a workbook keeps, which can "
             "merge ids; store long ids as text."
         )
-
-
-def _far_cell(xml: bytes) -> str | None:
-    """A sheet is loaded as a full grid. Name its last cell if that grid is far too empty."""
-    if not (cells := _FILLED_CELL.findall(xml)):
-        return None
-    letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
-    width = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(letters[::-1]))
-    height = max(int(row) for _, row in cells)
-    limit = max(MIN_SHEET_CELLS_LIMIT, MAX_CELLS_PER_FILLED_CELL * len(cells))
-    return f"{letters.decode()}{height}" if width * height > limit else None
 
 
 def write_workbook(table: pl.DataFrame, path: Path, name: str) -> None:

@@ -10,7 +10,7 @@ from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import RawTable, as_text
 from crowdframe.io.messages import choose
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.shaping.long import column_named
+from crowdframe.io.shaping.roles import column_named
 from crowdframe.io.shaping.survey import stack_examples
 from crowdframe.tables.columns import GOLD_SYNONYMS, candidates, plain_name, spelled_like
 

@@ -12,7 +12,8 @@ from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.shaping.long import check_filled, column_named
+from crowdframe.io.shaping.long import check_filled
+from crowdframe.io.shaping.roles import column_named
 from crowdframe.io.shaping.wide import sheet_cells
 from crowdframe.tables.columns import LABELS_SYNONYMS, LAST_RESORTS, plain_name, spelled_like
 from crowdframe.tables.ids import as_ids, take

@@ -12,7 +12,8 @@ from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled, map_columns, with_nulls
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.shaping.long import check_filled, column_named
+from crowdframe.io.shaping.long import check_filled
+from crowdframe.io.shaping.roles import column_named
 from crowdframe.tables.wide import example_column, stack_workers, unrelated_columns, worker_columns
 
 

@@ -1,5 +1,6 @@
 import datetime
 import sys
+import zipfile
 
 import openpyxl
 import polars as pl
@@ -102,3 +103,23 @@ def test_a_stray_far_cell_is_refused_unless_another_sheet_has_the_labels(book):
         assert cf.read_labels(path).rows() == [("a", 1, "cat")]
     with pytest.raises(cf.InputError, match=r"AO1048576.*limit is 5,000,000 cells"):
         cf.read_labels(path, sheet="notes")
+
+
+def test_a_stray_far_cell_in_open_document_is_refused(tmp_path):
+    def save(n_empty_rows):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        gap = '<table:table-cell table:number-columns-repeated="40"/>'
+        row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'.format
+        rows = [row(1, "".join(map(cell.format, cells))) for cells in (HEADER, "abc")]
+        rows += [row(n_empty_rows, gap), row(1, gap + cell.format("x")), row(1_000_000, gap)]
+        with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            table = f'<table:table table:name="s">{"".join(rows)}</table:table>'
+            archive.writestr("content.xml", f"<document>{table}</document>")
+        return tmp_path / "a.ods"
+
+    with pytest.warns(cf.CrowdWarning, match="1 column with no name"):
+        assert cf.read_labels(save(5)).rows() == [("a", "b", "c")]
+    with pytest.raises(cf.InputError, match="limit is 5,000,000 cells"):
+        cf.read_labels(save(300_000))

@@ -1,0 +1,46 @@
+"""A sheet is loaded as a full grid, so one far cell can ask for all of the memory."""
+
+import re
+
+from crowdframe.io.files.limits import MAX_CELLS_PER_FILLED_CELL, MIN_SHEET_CELLS_LIMIT
+
+LIMIT = (
+    f"The limit is {MIN_SHEET_CELLS_LIMIT:,} cells, or {MAX_CELLS_PER_FILLED_CELL} per filled cell."
+)
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
+_ODS_REPEATS = re.compile(rb'-repeated="([0-9]{1,12})"')
+
+
+def _is_too_empty(n_cells: int, n_filled: int) -> bool:
+    return n_cells > max(MIN_SHEET_CELLS_LIMIT, MAX_CELLS_PER_FILLED_CELL * n_filled)
+
+
+def far_cell(xml: bytes) -> str | None:
+    """Name the last cell of an .xlsx sheet, if the grid up to there is far too empty."""
+    if not (cells := _FILLED_CELL.findall(xml)):
+        return None
+    letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+    width = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(letters[::-1]))
+    height = max(int(row) for _, row in cells)
+    return f"{letters.decode()}{height}" if _is_too_empty(width * height, len(cells)) else None
+
+
+def has_far_cell(content: bytes) -> bool:
+    """Whether the sheets of an .ods file, which are all loaded at once, are far too empty."""
+    sizes = [[0, 0]]
+    row = column = n_filled = 0
+    for tag in _ODS_TAG.finditer(content):
+        repeats = int(found[1]) if (found := _ODS_REPEATS.search(tag[2])) else 1
+        if tag[1] == b"table":
+            sizes.append([0, 0])
+            row = 0
+        elif tag[1] == b"table-row":
+            row, column = row + repeats, 0
+        else:
+            column += repeats
+            if b"value-type" in tag[2]:
+                sizes[-1] = [row, max(sizes[-1][1], column)]
+                n_filled += 1
+    return _is_too_empty(sum(height * width for height, width in sizes), n_filled)
