@@ -13,7 +13,9 @@ LABELS = pl.DataFrame(
 
 
 def rows_of(source):
-    return sorted(row for p in cut_into_pieces(source_files(source), {}) for row in p.read().rows())
+    return sorted(
+        row for p in cut_into_pieces(source_files(source), {}, "classes") for row in p.read().rows()
+    )
 
 
 def write_partitioned(table, folder, key):
