@@ -134,12 +134,24 @@ def nights() -> tuple[dict[str, pl.DataFrame], pl.DataFrame]:
     return batches, named(crowd.gold[drawn], "example", "ticket_", 3)
 
 
+def objects(folder: Path) -> None:
+    """Entities in 150 sentences and vehicles in 60 photos. Two of ten workers are careless."""
+    crowds = {
+        ("entities", "sentence_"): cf.simulate.spans(150, 10, per_example=4, careless=0.2),
+        ("streets", "photo_"): cf.simulate.boxes(60, 10, per_example=4, careless=0.2),
+    }
+    for (name, prefix), (labels, gold, _) in crowds.items():
+        for table, suffix in ((named(labels, "worker", "worker_", 2), "csv"), (gold, "gold.csv")):
+            cf.write_table(named(table, "example", prefix, 3), folder / f"{name}.{suffix}")
+
+
 def main(folder: Path) -> None:
     photos = pets()
     cf.write_labels(photos.labels, folder / "pets.csv")
     cf.write_gold(photos.gold, folder / "pets.gold.csv")
     cf.write_dataset(fruit(), folder / "fruit")
     essays(folder)
+    objects(folder)
     for name, table in zip(["", ".annotators", ".gold"], judges(), strict=True):
         cf.write_table(table, folder / f"judges{name}.csv")
     batches, gold = nights()
