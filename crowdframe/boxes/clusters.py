@@ -1,6 +1,7 @@
 """Grouping the workers' boxes into candidate objects."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,12 +53,17 @@ class Clusters:
 
     def weighted_means(self, corners: Array, weights: Array) -> Array:
         """Average each edge. Equal edges are returned exactly, and gold is kept."""
-        base = np.full((len(self), 4), np.inf)
-        np.minimum.at(base, self.of_mark, corners)
+        base = self._lowest
         shifts = self.total(weights * (corners - base[self.of_mark]))
         means = base + shifts / np.where(self.support[:, None], self.total(weights), 1)
         means[self.of_gold] = self.marks.gold.corners
         return means
+
+    @cached_property
+    def _lowest(self) -> Array:
+        lowest = np.full((len(self), 4), np.inf)
+        np.minimum.at(lowest, self.of_mark, self.marks.objects.corners)
+        return lowest
 
     def shares(self) -> Array:
         """The share of an example's workers who are in each cluster."""

@@ -5,6 +5,7 @@ import numpy as np
 from crowdframe._typing import Array
 from crowdframe.boxes.clusters import Clusters
 from crowdframe.kinds.objects.marks import Objects, sums
+from crowdframe.kinds.objects.merging import typical_change
 from crowdframe.kinds.objects.rates import rates_by, shrunk
 
 _VARIANCE = 0.01  # Of an edge, in box sizes, before any data.
@@ -30,7 +31,7 @@ class Fusion:
         self._is_agreed = ~differs & (clusters.support > 1)[:, None]
 
     def update(self) -> float:
-        """Run one round; return the largest move of an edge, in box sizes."""
+        """Run one round; return the typical move of an edge, in box sizes."""
         clusters, cluster = self._clusters, self._clusters.of_mark
         errors = (self._drawn - self.corners[cluster]) / self._size
         bias = self._bias(errors)
@@ -48,7 +49,7 @@ class Fusion:
         new = np.where(is_inverted, self._means, new)
         moves = np.abs(new - self.corners)[cluster] / self._size
         self.corners = new
-        return float(moves.max(initial=0))
+        return typical_change(moves)
 
     def _bias(self, errors: Array) -> Array:
         """Each mark's expected error on each edge. Only gold shows what all workers share."""

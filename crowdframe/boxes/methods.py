@@ -23,7 +23,7 @@ def auto(
     gold: Table | None = None,
     by: By = None,
     max_iter: int = 200,
-    tol: float = 1e-3,
+    tol: float = 3e-4,
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
@@ -49,7 +49,8 @@ def auto(
     max_iter : int
         The most rounds to run.
     tol : float
-        Stop when no probability, and no edge in box sizes, changes by more than this.
+        Stop when the root mean square changes of the probabilities, and of the edges in box sizes,
+        are at most this.
     progress : bool, optional
         Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
     seed : int

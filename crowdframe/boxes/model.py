@@ -11,7 +11,7 @@ from crowdframe.kernels.objects.overlaps import row_ious
 from crowdframe.kinds.objects.confusion import Confusion
 from crowdframe.kinds.objects.detection import Detection, tempered
 from crowdframe.kinds.objects.marks import Marks, Objects, sums
-from crowdframe.kinds.objects.merging import Merged
+from crowdframe.kinds.objects.merging import Merged, typical_change
 
 _COINCIDENCE = 0.05
 """How often a false box joins a given cluster in an image that is not crowded."""
@@ -40,7 +40,7 @@ def merge(marks: Marks, seed: int, iou: float, loop: Loop) -> Merged:
         nonlocal real, moved, renamed
         log_odds = detection.log_odds(1 / coincidence)
         new = np.where(is_known, is_gold, expit(log_odds + log_prior))
-        change, real = np.abs(new - real).max(initial=0), new
+        change, real = typical_change(new - real), new
         detection.update(real)
         # The edges and the classes settle much sooner, and then need no more rounds.
         if moved > loop.tol:
@@ -90,14 +90,14 @@ class _ClassVote:
         self.probability = self._normalised(options.counts())
 
     def update(self, real: Array) -> float:
-        """Run one round; return the largest change of a probability."""
+        """Run one round; return the typical change of a probability."""
         cluster, old = self.options.cluster, self.probability
         weight = (old * real[cluster])[self._option] * self._is_checked
         evidence = np.log(self._confusion.per_worker(weight))
         scores = self._log_prior + sums(self._option, evidence, len(old))
         highest = np.maximum.reduceat(scores, self._starts)[cluster]
         self.probability = self._normalised(np.exp(scores - highest))
-        return float(np.abs(self.probability - old).max(initial=0))
+        return typical_change(self.probability - old)
 
     def _normalised(self, values: Array) -> Array:
         values = np.where(self._is_known, self._is_gold, values)

@@ -7,7 +7,7 @@ from crowdframe.inference.engine.loop import Loop
 from crowdframe.kinds.objects.confusion import Confusion
 from crowdframe.kinds.objects.detection import Detection, tempered
 from crowdframe.kinds.objects.marks import Marks, sums
-from crowdframe.kinds.objects.merging import Merged
+from crowdframe.kinds.objects.merging import Merged, typical_change
 from crowdframe.kinds.objects.rates import rates_by, shrunk
 from crowdframe.spans.candidates import Candidates
 
@@ -46,7 +46,7 @@ def merge(marks: Marks, seed: int, loop: Loop) -> Merged:
         log_odds = detection.log_odds(fit)
         log_odds += np.log(_COINCIDENCE * _length_prior(length, candidates.support, probability))
         new = np.where(is_known, candidates.is_gold, candidates.compete(log_odds))
-        change = np.abs(new - probability).max(initial=0)
+        change = typical_change(new - probability)
         probability, linked = new, detection.update(new)
         return change, None
 

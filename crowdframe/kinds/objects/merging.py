@@ -26,6 +26,11 @@ class Merged:
     trace: Trace = field(default_factory=Trace)
 
 
+def typical_change(differences: Array) -> float:
+    """The root mean square. The largest change would need more rounds on a larger table."""
+    return float(np.sqrt(np.square(differences).sum() / max(differences.size, 1)))
+
+
 def solve(
     shape: Shape,
     name: str,
