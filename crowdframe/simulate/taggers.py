@@ -1,7 +1,7 @@
 """Simulating workers who tick tags."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -128,13 +128,12 @@ def tags(
     )
 
 
-def _names(n_tags: int | Sequence[str]) -> pl.Series:
+def _names(n_tags: Any) -> pl.Series:
     if not isinstance(n_tags, list | tuple):
         check_number("n_tags", n_tags, 1, 1_000_000, whole=True)
         return pl.Series(np.arange(n_tags, dtype=np.int64))
-    if not all(isinstance(name, str) and name for name in n_tags) or not (
-        0 < len(n_tags) == len(set(n_tags))
-    ):
+    names = {name for name in n_tags if isinstance(name, str) and name}
+    if not 0 < len(names) == len(n_tags):
         raise InputError(f"n_tags must be a number or a list of different names, not {n_tags!r}.")
     return pl.Series(n_tags)
 

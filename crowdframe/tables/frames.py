@@ -86,6 +86,11 @@ def _from_objects(name: str, values: list[Any]) -> pl.Series:
     if any(issubclass(kind, np.generic) for kind in kinds):
         values = [value.item() if isinstance(value, np.generic) else value for value in values]
         kinds = set(map(type, values)) - {type(None)}
+    if np.ndarray in kinds and any(np.size(value) == 0 for value in values):
+        # An empty array is of floats, which Polars cannot put in one column with arrays of text.
+        values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
+    if str in kinds and kinds & {list, tuple, np.ndarray}:
+        return pl.Series(name, values, dtype=pl.Object)
     if len(kinds) > 1 and kinds <= {str, int, float, bool}:
         values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
         if str in kinds:

@@ -59,6 +59,10 @@ def _checked(table: Table, synonyms: Synonyms, what: str, others: Sequence[str])
             f"The column {label.name!r} of {what} holds booleans, not tags. Give a list of the "
             "ticked tags per response, or one row per ticked tag."
         )
+    if "probability" in names and "worker" not in found:
+        raise InputError(
+            f"{what} holds probabilities, with rows for unlikely tags. Pass a consensus."
+        )
     return _merged(ids, as_ids(label, what), rest, what)
 
 
@@ -91,6 +95,11 @@ def _checked_lists(column: pl.Series, what: str) -> pl.Series:
             "name the ticked tags, as text or as integers."
         )
     checked = as_ids(tags, what)
+    if _is_indicator(lists, checked):
+        raise InputError(
+            f"The column {column.name!r} of {what} holds lists of 0 and 1, one number per tag. "
+            "List only the ticked tags: pl.col('label').list.eval((pl.element() == 1).arg_true())."
+        )
     kept = _is_tag(checked)
     if kept.all() and checked.dtype == tags.dtype:
         return lists.alias("label")
@@ -99,6 +108,14 @@ def _checked_lists(column: pl.Series, what: str) -> pl.Series:
 
 def _has_fractions(tags: pl.Series) -> bool:
     return tags.dtype.is_float() and bool((tags.to_numpy() % 1 > 0).any())
+
+
+def _is_indicator(lists: pl.Series, tags: pl.Series) -> bool:
+    """Whether all lists are as long as each other, longer than two, and hold only 0 and 1."""
+    sizes = lists.list.len().drop_nulls().to_numpy()
+    if not (tags.dtype.is_integer() and len(sizes) and 2 < sizes.min() == sizes.max()):
+        return False
+    return bool(np.isin(tags.to_numpy(), (0, 1)).all())
 
 
 def _is_tag(tags: pl.Series) -> Array:

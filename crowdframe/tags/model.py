@@ -22,11 +22,11 @@ from crowdframe.tags.results import Tagged
 from crowdframe.tags.unticked import Unticked
 
 _USUAL_ATTENTION = 1.5  # A recall of 0.78.
-_USUAL_FALSE_SHARE = 0.03
+_USUAL_FALSE_SHARE = 0.15
 # The strengths of the priors, in ticks.
 _CROWD_STRENGTH, _WORKER_STRENGTH, _SALIENCE_STRENGTH = 5, 4, 40
-_SMALL_TABLE = 15
-"""With this many examples, the vote's decision counts for 1 in log odds. It fades with more."""
+# Where little can be learned, the vote's decision adds log odds. They halve at this many examples.
+_TRUST_IN_VOTE, _SMALL_TABLE = 4, 10
 
 
 def fit_auto(loop: Loop, ticks: Ticks) -> Tagged:
@@ -35,7 +35,7 @@ def fit_auto(loop: Loop, ticks: Ticks) -> Tagged:
     model = _Model(ticks)
     trace = loop.run("auto", model.next_round)
     votes = np.sign(ticks.shares - 0.5)
-    trust_in_vote = 2 * _SMALL_TABLE / (_SMALL_TABLE + model.is_checked.sum())
+    trust_in_vote = _TRUST_IN_VOTE * _SMALL_TABLE / (_SMALL_TABLE + model.is_checked.sum())
     log_odds = corrected_by_gold(ticks, model.log_odds + trust_in_vote * votes, votes)
     probabilities = ticks.with_gold(np.exp(-np.logaddexp(0, -log_odds)))
     return Tagged(ticks, probabilities, model.unticked, probabilities, trace)
@@ -51,6 +51,10 @@ class _Model:
         self.is_checked = (ticks.n_responses > 1) | ticks.is_gold
         self.unchecked_ticks = np.flatnonzero(ticks.per_tick(~self.is_checked[ticks.cell_examples]))
         self.n_checked = self._sum_by_worker(self.is_checked)
+        # Where few responses are checked, the prior alone must not explain a rare tag away.
+        n_responses, n_checked = len(ticks.examples), self.n_checked.sum()
+        tick_rates = np.maximum(np.bincount(self.tags, minlength=self.n_tags), 1) / n_responses
+        self.highest_false_rates = tick_rates * (0.2 + n_checked / (n_responses - n_checked + 1e-9))
 
         self.salience = np.ones(self.n_tags)
         self.unticked = Unticked.never(ticks)
@@ -108,6 +112,7 @@ class _Model:
         )
         # Some false ticks fall on any tag, and some on the common ones.
         usual = overall * (1 / self.n_tags + prevalence / prevalence.sum()) / 2
+        usual = np.minimum(usual, self.highest_false_rates)
         expected = usual * n_checked.sum()
         of_tags, strength = _pooled_counts(self.tags, own, (expected**2).sum(), self.n_tags)
         tag_scales = usual / (expected + strength)

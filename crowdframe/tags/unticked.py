@@ -1,6 +1,7 @@
 """The probabilities of the tags that no worker ticked, without a row for each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,15 +46,17 @@ class Unticked:
     def by_example(self, terms: Array) -> Array:
         """Sum ``terms``, which are shaped like the table, over each example's unticked tags."""
         ticks = self.ticks
-        in_cells = np.bincount(ticks.cell_examples, self._in_cells(terms), ticks.n_examples)
+        in_cells = np.bincount(ticks.cell_examples, terms.take(self._cells), ticks.n_examples)
         return terms.sum(axis=1)[self.levels] - in_cells
 
     def by_tag(self, weights: Array) -> Array:
         """Sum each tag's probabilities where it is unticked, with one weight per example."""
         ticks, totals = self.ticks, np.bincount(self.levels, weights, len(self.table))
-        in_cells = self._in_cells(self.table) * weights[ticks.cell_examples]
+        in_cells = self.table.take(self._cells) * weights[ticks.cell_examples]
         everywhere = (self.table * totals[:, None]).sum(axis=0)
         return everywhere - np.bincount(ticks.cell_tags, in_cells, len(ticks.names))
 
-    def _in_cells(self, terms: Array) -> Array:
-        return terms[self.levels[self.ticks.cell_examples], self.ticks.cell_tags]
+    @cached_property
+    def _cells(self) -> Array:
+        """Where each cell lies in the flattened table."""
+        return self.levels[self.ticks.cell_examples] * self.table.shape[1] + self.ticks.cell_tags

@@ -1,0 +1,42 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import crowdframe as cf
+
+SETS = st.lists(st.integers(0, 3), max_size=4)
+
+
+def examples(lists):
+    return pl.DataFrame({"example": range(len(lists)), "label": lists})
+
+
+@given(st.lists(st.tuples(SETS, SETS), max_size=10))
+def test_the_scores_equal_scikit_learns(pairs):
+    chosen, true = zip(*pairs, ([0, 1], [1]), strict=True)
+    gold = examples(true).cast({"label": pl.List(pl.String)}).reverse()
+    got = cf.tags.evaluate(examples(chosen), gold).row(0, named=True)
+    binarizer = MultiLabelBinarizer().fit(chosen + true)
+    both = binarizer.transform(true), binarizer.transform(chosen)
+    micro = metrics.precision_recall_fscore_support(*both, average="micro")[:3]
+    assert (got["precision"], got["recall"], got["f1"]) == pytest.approx(micro)
+    assert got["macro_f1"] == pytest.approx(metrics.f1_score(*both, average="macro"))
+    assert got["exact"] == pytest.approx(metrics.accuracy_score(*both))
+
+
+def test_only_examples_with_both_are_scored():
+    got = cf.tags.evaluate(examples([[], None, ["x"]]), examples([[], ["a"], None, ["b"]]))
+    assert got.rows() == [(1, 2, None, None, None, None, 1)]
+
+
+def test_likely_mistakes_are_named():
+    gold = examples([["a"], ["b"]])
+    with pytest.warns(cf.CrowdWarning, match="share no tag"):
+        cf.tags.evaluate(examples([["A"], ["B"]]), gold)
+    with pytest.raises(cf.InputError, match="1 example several different lists"):
+        cf.tags.evaluate(gold, gold.with_columns(example=0))
+    with pytest.raises(cf.InputError, match="holds probabilities"):
+        cf.tags.evaluate(gold.explode("label").with_columns(probability=0.1), gold)
