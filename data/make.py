@@ -145,10 +145,20 @@ def objects(folder: Path) -> None:
             cf.write_table(named(table, "example", prefix, 3), folder / f"{name}.{suffix}")
 
 
+def topics() -> tuple[pl.DataFrame, pl.DataFrame]:
+    """200 support tickets, each tagged by five of twelve workers who miss many tags."""
+    names = ["billing", "delivery", "refund", "login", "damage", "warranty", "privacy", "fraud"]
+    labels, gold, _ = cf.simulate.tags(200, 12, names, tags_per_example=1.5, spammers=0.1)
+    labels = named(labels, "worker", "worker_", 2)
+    return named(labels, "example", "ticket_", 3), named(gold, "example", "ticket_", 3)
+
+
 def main(folder: Path) -> None:
     photos = pets()
     cf.write_labels(photos.labels, folder / "pets.csv")
     cf.write_gold(photos.gold, folder / "pets.gold.csv")
+    for table, name in zip(topics(), ("topics.jsonl", "topics.gold.jsonl"), strict=True):
+        cf.write_table(table, folder / name)
     cf.write_dataset(fruit(), folder / "fruit")
     essays(folder)
     objects(folder)

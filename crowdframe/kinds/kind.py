@@ -88,11 +88,9 @@ class Kind:
                 k: v for k, v in {"gold": gold, "by": by, "seed": seed}.items() if k not in bound
             }
             return method(labels, **given, **options)
-        names = column_names(labels, "labels")
-        own = self.labels_table(
-            to_frame(labels, "labels").clear(), "labels", by_columns(by, labels)
-        )
-        others = [name for name in names if name not in own.columns]
+        empty = to_frame(labels, "labels").clear()
+        own = self.labels_table(empty, "labels", by_columns(by, labels)).columns
+        others = [name for name in empty.columns if name not in own and self._spares(empty, name)]
         fit = partial(self._fit_function, method, options)
         return self.solve(method_name(method), fit, labels, gold, by, seed, others)
 
@@ -124,6 +122,14 @@ class Kind:
         frame = self.labels_table(labels, "labels", list(dict.fromkeys([*names, *others])))
         groups, parts = _split(frame, names)
         return _stacked(groups, _each(describe, groups, parts))
+
+    def _spares(self, labels: pl.DataFrame, name: str) -> bool:
+        """Whether the labels can do without a column, which may be a synonym for one of theirs."""
+        try:
+            self.labels_table(labels, "labels", [name])
+        except InputError:
+            return False
+        return True
 
     def _ids(self, labels: pl.DataFrame) -> pl.Series:
         ids = pl.concat([labels[name].alias(self.key) for name in self.key_columns])
