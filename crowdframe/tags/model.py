@@ -8,6 +8,9 @@ A worker ticks a tag with probability 1 − exp(−rate), a noisy OR of two caus
 Leaving a tag unticked then multiplies its odds by exp(−attention × salience), whatever the false
 rate, so a round of EM visits only the ticks. The factors have Gamma priors. Habits are learned
 only from examples that can check a worker: those with gold or with a second worker.
+
+A tag that does not apply may be a lure, which adds a small part of the true rate for every worker.
+It explains some of the mistakes that workers share, which would pass for tags that most missed.
 """
 
 import numpy as np
@@ -23,6 +26,7 @@ from crowdframe.tags.unticked import Unticked
 
 _USUAL_ATTENTION = 1.5  # A recall of 0.78.
 _USUAL_FALSE_SHARE = 0.15
+_LURE_STRENGTH = 0.12
 # The strengths of the priors, in ticks.
 _CROWD_STRENGTH, _WORKER_STRENGTH, _SALIENCE_STRENGTH = 5, 4, 40
 # Where little can be learned, the vote's decision adds log odds. They halve at this many examples.
@@ -60,6 +64,9 @@ class _Model:
         self.unticked = Unticked.never(ticks)
         self.posterior = ticks.with_gold(ticks.shares)
         self.log_odds = np.zeros(len(self.posterior))
+        # What a majority ticked is never a lure, so lures only move the result toward the vote.
+        self.may_lure = ticks.shares <= 0.5
+        self.lures = 0.2 * self.may_lure * (ticks.shares > 0)
         applies = ticks.per_tick(self.posterior)
         self.true_counts = applies * _USUAL_ATTENTION / -np.expm1(-_USUAL_ATTENTION)
         self.false_counts = 0.8 * (1 - applies) + 0.02
@@ -80,9 +87,12 @@ class _Model:
         self.unticked = Unticked.of(ticks, of_examples, prior, self.salience)
         missed = of_examples[ticks.cell_examples] * self.salience[ticks.cell_tags]
         self.log_odds = prior[ticks.cell_tags] - missed
-        self._weigh(
-            attention[ticks.workers] * self.salience[self.tags], self._false_rates(prevalence)
-        )
+        # Some mistakes fall on any tag, and some on the common ones.
+        mistaken = (1 / self.n_tags + prevalence / prevalence.sum()) / 2
+        lure_odds = np.log(self._lures_per_example(of_examples) * mistaken)[ticks.cell_tags]
+        self.lures = np.where(self.may_lure, lure_odds - _LURE_STRENGTH * missed, -np.inf)
+        true_rates = attention[ticks.workers] * self.salience[self.tags]
+        self._weigh(true_rates, self._false_rates(mistaken))
         return np.abs(self.posterior - before).max(), None
 
     def _attention(self) -> Array:
@@ -104,15 +114,18 @@ class _Model:
         mean = (counts.sum() + 0.5) / (n * self.n_tags + 1)
         return (counts + 0.5) / (n + 0.5 / mean)
 
-    def _false_rates(self, prevalence: Array) -> Array:
+    def _lures_per_example(self, attention: Array) -> float:
+        """The lures that were ticked, over the chance that a lure is ticked at all."""
+        ticked = self.lures[self.ticks.shares > 0].sum()
+        return (ticked + 0.1) / (1 - np.expm1(-_LURE_STRENGTH * attention[self.is_checked]).sum())
+
+    def _false_rates(self, mistaken: Array) -> Array:
         ticks, own, n_checked = self.ticks, self.false_counts, self.n_checked
         ticks_per_response = len(own) / len(ticks.examples)
         overall = (own.sum() + _CROWD_STRENGTH * _USUAL_FALSE_SHARE) / (
             n_checked.sum() + _CROWD_STRENGTH / ticks_per_response
         )
-        # Some false ticks fall on any tag, and some on the common ones.
-        usual = overall * (1 / self.n_tags + prevalence / prevalence.sum()) / 2
-        usual = np.minimum(usual, self.highest_false_rates)
+        usual = np.minimum(overall * mistaken, self.highest_false_rates)
         expected = usual * n_checked.sum()
         of_tags, strength = _pooled_counts(self.tags, own, (expected**2).sum(), self.n_tags)
         tag_scales = usual / (expected + strength)
@@ -147,7 +160,9 @@ class _Model:
                 ticks.known[cells],
                 true_rates,
                 false_rates,
+                _LURE_STRENGTH,
                 self.log_odds[cells],
+                self.lures[cells],
                 self.posterior[cells],
                 self.true_counts,
                 self.false_counts,

@@ -41,30 +41,44 @@ def weigh_ticks(
     known: Array,
     true_rates: Array,
     false_rates: Array,
+    lure_strength: float,
     log_odds: Array,
+    lures: Array,
     posterior: Array,
     true_counts: Array,
     false_counts: Array,
 ) -> None:
     """Run the E-step on a block of cells.
 
-    A worker ticks with probability 1 − exp(−rate), where the rate is the false one, plus the true
-    one if the tag applies. ``log_odds`` comes in as that of the cell with no tick, and gains each
-    tick's evidence. ``posterior`` follows it, unless ``known`` is 0 or 1 rather than −1. The counts
-    are each tick's expected Poisson events of either kind.
+    A worker ticks with probability 1 − exp(−rate). The rate is the false one, plus the true one if
+    the tag applies, or plus ``lure_strength`` times the true one if it is a lure. ``log_odds`` and
+    ``lures`` come in as the log odds of those two states against neither, had nobody ticked. They
+    leave as the log odds that the tag applies, and the probability of a lure. ``posterior`` follows
+    the first, unless ``known`` is 0 or 1 rather than −1. The counts are each tick's expected
+    Poisson events of either kind.
     """
+    if_lure = np.ones(np.diff(offsets[: len(known) + 1]).max() if len(known) else 0)
     for cell in range(len(known)):
-        for tick in range(offsets[cell], offsets[cell + 1]):
-            # Until the second pass, the counts hold the two probabilities of the tick.
+        start, stop, lure = offsets[cell], offsets[cell + 1], lures[cell]
+        for tick in range(start, stop):
+            # Until the second pass, the counts hold the probabilities of the tick.
             true_counts[tick] = -np.expm1(-true_rates[tick] - false_rates[tick])
             false_counts[tick] = -np.expm1(-false_rates[tick])
             log_odds[cell] += np.log(true_counts[tick] / false_counts[tick]) + true_rates[tick]
+            if lure > -np.inf:
+                rate = lure_strength * true_rates[tick]
+                if_lure[tick - start] = -np.expm1(-rate - false_rates[tick])
+                lure += np.log(if_lure[tick - start] / false_counts[tick]) + rate
+        either = np.logaddexp(0, lure)
+        log_odds[cell] -= either
         p = 1 / (1 + np.exp(-log_odds[cell])) if known[cell] < 0 else float(known[cell])
-        posterior[cell] = p
-        for tick in range(offsets[cell], offsets[cell + 1]):
+        posterior[cell], lures[cell] = p, (1 - p) * np.exp(lure - either)
+        neither = max(1 - p - lures[cell], 0)
+        for tick in range(start, stop):
             if_true = p / true_counts[tick]
+            if_false = neither / false_counts[tick] + lures[cell] / if_lure[tick - start]
             true_counts[tick] = true_rates[tick] * if_true
-            false_counts[tick] = false_rates[tick] * (if_true + (1 - p) / false_counts[tick])
+            false_counts[tick] = false_rates[tick] * (if_true + if_false)
 
 
 @kernel

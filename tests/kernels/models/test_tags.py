@@ -18,21 +18,26 @@ def test_false_rates_leave_out_the_ticks_own_count():
 
 def test_weighing_the_ticks_equals_bayes_rule_over_all_responses():
     rng = np.random.default_rng(0)
-    ticked, prior = rng.random((20, 5)) < 0.4, rng.normal(size=20)
+    ticked, priors = rng.random((20, 5)) < 0.4, rng.normal(size=(3, 20))
+    priors[0], priors[1, ::3] = 0, -np.inf  # The states: neither, a lure, the tag applies.
     true, false = rng.uniform(0.1, 2, (20, 5)), rng.uniform(0.01, 0.3, (20, 5))
     known = rng.choice(np.array([-1, -1, 0, 1], np.int8), 20)
-    if_true, if_false = 1 - np.exp(-true - false), 1 - np.exp(-false)
-    ratios = np.where(ticked, if_true / if_false, (1 - if_true) / (1 - if_false))
-    expected = prior + np.log(ratios).sum(1)
-    p = np.where(known < 0, expit(expected), known)[:, None]
+    ticking = 1 - np.exp(-false - np.multiply.outer([0, 0.1, 1], true))
+    joint = np.exp(priors) * np.where(ticked, ticking, 1 - ticking).prod(axis=2)
+    expected = np.log(joint[2] / joint[:2].sum(0))
+    p = np.where(known < 0, expit(expected), known)
+    states = np.array([*(1 - p) * joint[:2] / joint[:2].sum(0), p])
+    per_tick = states[:, :, None] / ticking
 
-    offsets, log_odds = np.append(0, ticked.sum(1).cumsum()), prior - true.sum(1)
+    offsets = np.append(0, ticked.sum(1).cumsum())
+    log_odds, lures = priors[2] - true.sum(1), priors[1] - 0.1 * true.sum(1)
     posterior, counts = np.empty(20), np.empty((2, ticked.sum()))
-    kernels.weigh_ticks(offsets, known, true[ticked], false[ticked], log_odds, posterior, *counts)
+    rates = true[ticked], false[ticked]
+    kernels.weigh_ticks(offsets, known, *rates, 0.1, log_odds, lures, posterior, *counts)
     assert log_odds == pytest.approx(expected)
-    assert posterior == pytest.approx(p[:, 0])
-    assert counts[0] == pytest.approx((p * true / if_true)[ticked])
-    assert counts[1] == pytest.approx((false * (p / if_true + (1 - p) / if_false))[ticked])
+    assert np.array([lures, posterior]) == pytest.approx(states[1:])
+    assert counts[0] == pytest.approx((true * per_tick[2])[ticked])
+    assert counts[1] == pytest.approx((false * per_tick.sum(0))[ticked])
 
 
 def test_shared_tags_are_counted():
