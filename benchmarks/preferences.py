@@ -19,7 +19,7 @@ from common import peer_figures, print_growth, print_machine, print_table, real_
 import crowdframe as cf
 
 METHODS = ("win_rate", "bradley_terry", "auto")
-BY_PROMPT = {"n_comparisons": 5000, "n_prompts": 40}
+BY_PROMPT = {"n_comparisons": 5000, "n_prompts": 40, "spread": 0.5}
 CROWDS = {
     "10 items, 2,000 comparisons": ({}, "auto"),
     "100 items, 20,000 comparisons": ({"n_comparisons": 20_000, "n_items": 100}, "auto"),

@@ -18,6 +18,7 @@ from crowdframe.texts.tokens import Tokens, offsets_of, ranges
 
 MAX_CANDIDATES = 20
 """Each answer is compared with at most this many others, which keeps the time linear."""
+_ODD_NUMBER = 0x5851F42D4C957F2D
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ class Answers:
         rows = rows.drop_nulls("label")
         rows = rows.unique() if distinct else rows
         rows = rows.with_columns(key=stable_keys(rows["label"], seed))
-        rows = rows.sort("example", pl.col("worker") != len(workers), "key", "worker")
+        rows = rows.sort("example", "key", "worker")
+        # Each copy of a text gets its own key, so that the first answers are a fair sample.
+        copy = pl.col("key").cum_count().over("example", "key").cast(pl.UInt64)
+        key = (pl.col("key") ^ (copy * _ODD_NUMBER)) * _ODD_NUMBER
+        rows = rows.sort("example", pl.col("worker") != len(workers), key, maintain_order=True)
         answered, example, sizes = np.unique(
             rows["example"].to_numpy(), return_inverse=True, return_counts=True
         )

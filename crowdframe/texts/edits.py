@@ -3,8 +3,7 @@
 RapidFuzz is fastest on strings, so each word is written as one character.
 """
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,10 +42,26 @@ def insertions_and_deletions(sources: Array, targets: Array, starts: Array) -> t
     Both are positions in the targets, counted from ``starts``. A missing word has the position of
     the word that follows it.
     """
-    editops = _rapidfuzz().distance.Levenshtein.editops
-    scripts = [editops(*pair).as_list() for pair in zip(sources, targets, strict=True)]
-    steps = list(chain.from_iterable(scripts))
-    places = np.array([step[2] for step in steps], np.int64)
-    places += np.repeat(starts, list(map(len, scripts))) if scripts else 0
-    kinds = np.frombuffer("".join([step[0][0] for step in steps]).encode(), np.uint8)
-    return places[kinds == ord("i")], places[kinds == ord("d")]
+    metrics, extra, missing = _rapidfuzz().distance, [], []
+    for source, target, start in zip(sources, targets, starts.tolist(), strict=True):
+        steps = metrics.Levenshtein.editops(source, target).as_list()
+        n_replaced = sum(step[0] == "replace" for step in steps)
+        # Two replacements cost as much as a deletion and an insertion that save a matching word.
+        if n_replaced > 1 and metrics.Indel.distance(source, target) < len(steps) + n_replaced:
+            blocks = metrics.Indel.editops(source, target).as_matching_blocks()
+            steps = min(_steps_around(blocks), steps, key=len)
+        extra += [start + step[2] for step in steps if step[0] == "insert"]
+        missing += [start + step[2] for step in steps if step[0] == "delete"]
+    return np.array(extra, np.int64), np.array(missing, np.int64)
+
+
+def _steps_around(blocks: Iterable[tuple[int, int, int]]) -> list[tuple[str, int, int]]:
+    """The edits that keep these matching blocks, in the form of RapidFuzz's ``editops``."""
+    steps, i, j = [], 0, 0
+    for in_source, in_target, size in blocks:
+        while i < in_source or j < in_target:
+            kind = "insert" if i == in_source else "delete" if j == in_target else "replace"
+            steps.append((kind, i, j))
+            i, j = i + (kind != "insert"), j + (kind != "delete")
+        i, j = i + size, j + size
+    return steps

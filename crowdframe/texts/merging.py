@@ -111,17 +111,25 @@ def spell(answers: Answers, merged: Merged, weights: Array) -> pl.Series:
     opens_answer[tokens.offsets[:-1]] = opens_result[merged.offsets[:-1]] = True
 
     voters = np.flatnonzero(places >= 0)
-    place = places[voters]
+    place, answer = places[voters], answers.of_token[voters]
     same_start = opens_answer[voters] == opens_result[place]
     follows = same_start & (opens_answer[voters] | (places[voters - 1] == place - 1))
-    say = (weights[answers.of_token[voters]] + 1e-3) * (1e-5 + 1e-2 * same_start + 1e2 * follows)
+    say = (weights[answer] + 1e-3) * (1e-5 + 1e-2 * same_start + 1e2 * follows)
 
-    def choose(choices: Array, texts: pl.Series) -> tuple[Array, pl.Series]:
-        rows = kernels.vote(place, choices[voters], say, n_words, len(texts))[0]
-        return rows, texts.gather(choices[voters[rows]])
+    choices = tokens.spellings[voters], tokens.separators[voters]
+    n_choices = max(len(tokens.spelling_texts), len(tokens.separator_texts))
 
-    _, words = choose(tokens.spellings, tokens.spelling_texts)
-    rows, separators = choose(tokens.separators, tokens.separator_texts)
+    def vote(say: Array) -> list[Array]:
+        return [kernels.vote(place, own, say, n_words, n_choices)[0] for own in choices]
+
+    # More say for those who write as most do keeps a text in one style.
+    usual = vote(weights[answer])
+    same = [own == own[rows][place] for own, rows in zip(choices, usual, strict=True)]
+    style = np.bincount(answer, same[0] & same[1]) / np.bincount(answer).clip(min=1)
+    spelling_rows, rows = vote(say * (0.1 + style[answer]))
+    words = tokens.spelling_texts.gather(choices[0][spelling_rows])
+    separators = tokens.separator_texts.gather(choices[1][rows])
+
     # Where no voter had these two words side by side, their separator may not fit.
     spliced = np.flatnonzero(~follows[rows])
     is_spaced = ~words.str.contains(f"^(?:[{UNSPACED}]|$)").to_numpy()

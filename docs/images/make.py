@@ -1,4 +1,4 @@
-"""Draw the README's picture from the example data: python docs/images/make.py"""
+"""Draw the manual's pictures from the example data: python docs/images/make.py"""
 
 from pathlib import Path
 
@@ -14,3 +14,7 @@ workers = cf.plot.workers(cf.worker_quality(labels)).properties(width=340, heigh
 responses = cf.plot.redundancy(labels, gold).properties(width=340, height=320)
 picture = alt.hconcat(workers, responses, spacing=40).resolve_scale(color="independent")
 picture.configure(padding=16, view={"stroke": None}).save(HERE / "audit.png", scale_factor=2)
+
+comparisons = cf.read_labels(DATA / "chatbots.csv", kind="preferences")
+board = cf.preferences.aggregate(comparisons, resample="prompt")
+cf.plot.leaderboard(board).save(HERE / "leaderboard.png", scale_factor=2)

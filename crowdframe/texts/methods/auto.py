@@ -17,7 +17,7 @@ from crowdframe.texts.transcripts import Estimate, errors, run_method
 
 _OWN_SHARE = 0.25
 """How much of an answer's error rate is its own, and not its worker's."""
-_USUAL_ERROR_RATE, _IMAGINED_ANSWERS = 0.1, 2
+_USUAL_ERROR_RATE, _IMAGINED_ANSWERS = 0.1, 1
 _SHARED_MISTAKES = 0.6
 """Workers mishear alike, so n answers carry the evidence of n ** (1 - this) independent ones."""
 _GOLD_WEIGHT = 1e6
@@ -80,7 +80,10 @@ def auto(
 def _estimate(answers: Answers, splice: bool, loop: Loop) -> Estimate:
     medoids, aligner = Medoids(answers, loop.progress), Aligner(answers)
     # Distances to the medoid would credit its worker with a perfect answer, so all pairs are used.
-    rates, worker_rates = _pooled(answers, medoids.mean_distances() / 2)
+    # A pair's distance is about the sum of its two error rates.
+    apart = medoids.mean_distances()
+    usual = (answers.per_example(apart) / np.diff(answers.offsets))[answers.example]
+    rates, worker_rates = _pooled(answers, (apart - usual / 2).clip(min=0))
     weights = _weights(answers, rates)
     chosen = medoids.choose(weights)
     strings = answers.strings[chosen]
