@@ -107,6 +107,13 @@ def test_text_ids_blanks_repeats_gold_and_history_work(client, tmp_path, dtype, 
         _ = fit.probabilities
 
 
+def test_ordered_classes_give_the_one_machine_result(client, tmp_path):
+    labels, options = crowd(4).labels.head(20), {"order": [2, 0, 1, 3], "max_iter": 1}
+    folder = stored(labels, tmp_path / "in")
+    fit = aggregate_to(folder, tmp_path / "out", client=client, partitions=5, **options)
+    assert_close(fit.consensus, cf.aggregate(labels, **options))
+
+
 @pytest.mark.parametrize("method", ["auto", "crh"])
 def test_ratings_give_the_one_machine_result(client, tmp_path, method):
     labels, gold, _ = cf.simulate.ratings(300, per_example=(1, 6), shared_bias=0.1, typos=0.02)
