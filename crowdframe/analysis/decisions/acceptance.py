@@ -129,4 +129,6 @@ def _refusal(part: Predictions, accuracy: float, level: float) -> str:
     # The sample at which this rate would lie about two standard errors above the wanted one.
     enough = 4 * accuracy * (1 - accuracy) / (rate - accuracy) ** 2 * n_gold / len(surest)
     rounded = int(float(f"{max(enough, 1.5 * n_gold):.2g}"))
+    if rounded >= len(part.gold):
+        return f"{found} At that rate, nearly every example would need gold. Lower accuracy."
     return f"{found} At that rate, about {rounded:,} gold examples would be needed."

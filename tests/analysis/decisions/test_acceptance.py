@@ -60,6 +60,8 @@ def test_a_near_miss_estimates_the_gold_that_would_do():
     options = {"accuracy": 0.93, "method": "majority_vote"}
     with pytest.warns(cf.CrowdWarning, match=r"At that rate, about (\d+) gold") as caught:
         assert not cf.accept(labels, truth.head(100), **options)["accepted"].any()
+    with pytest.warns(cf.CrowdWarning, match="nearly every example would need gold"):
+        cf.accept(labels.head(200), truth.head(100), **options)
     needed = int(str(caught[0].message).split("about ")[1].split()[0])
     assert needed < 1000
     assert cf.accept(labels, truth.head(needed), **options)["accepted"].all()

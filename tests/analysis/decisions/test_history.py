@@ -88,3 +88,15 @@ def test_a_method_without_history_can_still_count():
     old = cf.update_history(None, FIRST)
     history = cf.update_history(old, SECOND, method="majority_vote")
     assert history["count"].sum() == pytest.approx(LABELS.height)
+
+
+def test_a_history_of_inverters_overrules_even_a_large_batch():
+    crowd = cf.simulate.crowd(1500, 5, per_example=5, quality=0.85, spread=0, difficulty=0.1)
+    labels = crowd.labels.with_columns(label=(pl.col("label") + (pl.col("worker") < 3)) % 2)
+    earlier, batch = (
+        labels.filter(pl.col("example") < 1200),
+        labels.filter(pl.col("example") >= 1200),
+    )
+    history = cf.update_history(None, earlier, gold=crowd.gold)
+    assert cf.evaluate(cf.aggregate(batch), crowd.gold)["accuracy"].item() < 0.2
+    assert cf.evaluate(cf.aggregate(batch, history=history), crowd.gold)["accuracy"].item() > 0.8

@@ -9,7 +9,8 @@ from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
 from crowdframe.inference.engine.posterior import Posterior, count_correct, sparse_vote_shares
-from crowdframe.inference.methods.auto.pooling import PooledModel, crowd_accuracy, need_of_history
+from crowdframe.inference.methods.auto.history import history_weight
+from crowdframe.inference.methods.auto.pooling import PooledModel, crowd_accuracy
 from crowdframe.inference.methods.auto.roles import Roles
 from crowdframe.inference.methods.auto.shortlist import fit_shortlists
 from crowdframe.inference.parts.confusions import merged_subtypes
@@ -94,7 +95,7 @@ def _dependence(run: Run, model: PooledModel) -> float:
     measured = (covariance + _USUAL_DEPENDENCE * untold) / (variance + untold)
     n_rows: Array | int = run.n_classes
     if run.history is not None:  # What a small batch takes from the history, it has not fitted.
-        past = need_of_history(run) * np.add(*run.past_record())
+        past = history_weight(run, strict=True) * np.add(*run.past_record())
         n_rows = run.n_classes * run.n_labels / np.maximum(run.n_labels + past, 1)
     n_fitted_rows = np.minimum(run.n_labels / _VOTE_PRIOR, n_rows).sum()
     return min(max(measured + _HIDDEN_BY_FITTING * n_fitted_rows / run.n_responses, 0.0), 1.0)

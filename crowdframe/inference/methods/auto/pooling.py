@@ -15,6 +15,7 @@ from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.posterior import (
     vote_shares,
 )
+from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.parts import confusions
 
 # How many responses each prior is worth.
@@ -22,18 +23,11 @@ _OWN_ACCURACY = 3.0
 _CROWD_ACCURACY = 30.0
 _STRONGEST = 1000.0
 _CLEAR_SHARE = 0.75
-_SMALL_BATCH = 20.0  # In responses per worker.
 
 
 def crowd_accuracy(n_correct: float, n_labels: float, n_classes: int) -> float:
     """The crowd's accuracy, held above chance so that an unknown worker is never inverted."""
     return max((n_correct + 2) / (n_labels + 3), min(0.2 + 0.8 / n_classes, 0.6))
-
-
-def need_of_history(run: Run) -> float:
-    """Near 1 where the typical response comes from a worker with few others, and else near 0."""
-    typical = (run.n_labels**2.0).sum() / max(run.n_labels.sum(), 1)
-    return 1 / (1 + (typical / _SMALL_BATCH) ** 4)
 
 
 @dataclass
@@ -77,10 +71,9 @@ class PooledModel:
         if self.run.history is None:
             return self.counted.counts
         past = confusions.with_history(self.run, np.zeros((self.run.n_classes,) * 2))
-        if self.kinds > 1:
-            # A history does not say which examples were hard, so it blurs the two kinds.
-            past = past.repeat(self.kinds, axis=2) * (need_of_history(self.run) / self.kinds)
-        return self.counted.counts + past
+        # A history does not say which examples were hard, so it blurs the two kinds.
+        weight = history_weight(self.run, strict=self.kinds > 1) / self.kinds
+        return self.counted.counts + weight * past.repeat(self.kinds, axis=2)
 
     def _accuracy(self, counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, float]:
         """Each worker's accuracy in each hidden state, and its prior's worth in responses."""
