@@ -81,6 +81,8 @@ if TYPE_CHECKING:
     from crowdframe import spans as spans
     from crowdframe import tags as tags
     from crowdframe import texts as texts
+    from crowdframe.benchmarking import benchmark as benchmark
+    from crowdframe.benchmarking import rank_methods as rank_methods
     from crowdframe.report import write_report as write_report
 
 __version__ = "0.1.0"
@@ -145,15 +147,20 @@ _LAZY_MODULES = (
     "tags",
     "texts",
 )
+_LAZY_FUNCTIONS = {
+    "benchmark": "benchmarking",
+    "rank_methods": "benchmarking",
+    "write_report": "report",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return importlib.import_module(f"crowdframe.{name}")
-    if name == "write_report":
-        return importlib.import_module("crowdframe.report").write_report
+    if name in _LAZY_FUNCTIONS:
+        return getattr(importlib.import_module(f"crowdframe.{_LAZY_FUNCTIONS[name]}"), name)
     raise AttributeError(f"module 'crowdframe' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_LAZY_MODULES, "write_report", "__version__"])
+    return sorted([*__all__, *_LAZY_MODULES, *_LAZY_FUNCTIONS, "__version__"])

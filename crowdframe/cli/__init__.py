@@ -24,6 +24,7 @@ COMMANDS = {
     "aggregate": "infer each example's true label",
     "evaluate": "score a consensus against gold",
     "compare": "score every method against gold",
+    "benchmark": "score methods on a folder of data sets, and rank them",
     "workers": "list the workers with their accuracy and spam score",
     "agreement": "measure how well the workers agree",
     "review": "list the examples that most need another label",

@@ -14,7 +14,9 @@ from crowdframe.inference.engine.group_tables import without_unmatched
 def add_fit_arguments(parser: argparse.ArgumentParser, gold_help: str) -> None:
     """Add --method and --gold, and the arguments of ``add_batch_arguments``."""
     names = ", ".join(METHODS)
-    parser.add_argument("--method", default="auto", help=f"one of {names} (default: auto)")
+    parser.add_argument(
+        "--method", default="auto", help=f"for classes, one of {names} (default: auto)"
+    )
     parser.add_argument("--gold", metavar="FILE", help=gold_help)
     add_batch_arguments(parser)
 

@@ -171,28 +171,30 @@ def record_of(method: MethodLike) -> Method | None:
     return next((record for record in RECORDS.values() if record.function is method), None)
 
 
-def method_name(method: MethodLike, argument: str = "method") -> str:
+def method_name(
+    method: MethodLike, argument: str = "method", known: Iterable[str] = METHODS
+) -> str:
     """Check that this is a method, and give the name under which results show it."""
     if not callable(method):
-        check_choice(argument, method, METHODS)
+        check_choice(argument, method, known)
         return method
     if isinstance(method, partial):
         return method_name(method.func)
     return getattr(method, "__name__", type(method).__name__)
 
 
-def named_methods(methods: MethodsLike) -> dict[str, MethodLike]:
+def named_methods(methods: MethodsLike, known: Iterable[str] = METHODS) -> dict[str, MethodLike]:
     """Check one method, a list of them or a mapping; give each a different name."""
     named: dict[str, MethodLike] = {}
     if isinstance(methods, Mapping):
         named = {str(name): method for name, method in methods.items()}
         for method in named.values():
-            method_name(method, "methods")
+            method_name(method, "methods", known)
     else:
         is_one = isinstance(methods, str) or not isinstance(methods, Iterable)
         listed: list[Any] = [methods] if is_one else list(methods)  # type: ignore[arg-type]
         for method in listed:
-            name = stem = method_name(method, "methods") + _bound_options(method)
+            name = stem = method_name(method, "methods", known) + bound_options(method)
             while named.setdefault(name, method) != method:
                 name = f"{stem} {len(named) + 1}"
     if not named:
@@ -200,7 +202,8 @@ def named_methods(methods: MethodsLike) -> dict[str, MethodLike]:
     return named
 
 
-def _bound_options(method: MethodLike) -> str:
+def bound_options(method: MethodLike) -> str:
+    """The plain options of a partial, in brackets."""
     options = getattr(method, "keywords", {}).items()
     shown = [f"{k}={v!r}" for k, v in options if isinstance(v, int | float | str | tuple)]
     return f"({', '.join(shown)})" if shown else ""

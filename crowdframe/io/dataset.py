@@ -63,7 +63,7 @@ def read_dataset(
     >>> read_dataset(stem)
     Dataset(labels: 2 rows, gold: 1 rows)
     """
-    base = _base(stem)
+    base = dataset_stem(stem)
     responses_file, gold_file, arff_file = dataset_files(stem)
     if responses_file is None:
         hint = " (cf.read_arff reads features alone)" if arff_file else ""
@@ -86,11 +86,11 @@ def read_dataset(
 
 def dataset_files(stem: FilePath) -> tuple[Path | None, Path | None, Path | None]:
     """Find the files of the responses, the gold and the features; None for those not there."""
-    base = _base(stem)
+    base = dataset_stem(stem)
     return _first(base, _RESPONSES), _first(base, _GOLD), _first(base, _FEATURES)
 
 
-def _base(stem: FilePath) -> Path:
+def dataset_stem(stem: FilePath) -> Path:
     """Accept the name of one of the data set's files for its stem."""
     path = as_path(stem)
     if _first(path, _RESPONSES) is None:

@@ -8,6 +8,7 @@ from crowdframe.plot.confidences import confidence, reliability
 from crowdframe.plot.crowds import confusion, workers
 from crowdframe.plot.leaderboards import leaderboard
 from crowdframe.plot.methods import comparison, frequencies, redundancy
+from crowdframe.plot.rankings import ranking
 from crowdframe.plot.ratings import raters
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "confusion",
     "frequencies",
     "leaderboard",
+    "ranking",
     "raters",
     "redundancy",
     "reliability",

@@ -5,13 +5,13 @@ import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import Table
+from crowdframe.analysis.scoring.metrics import LOWER_IS_BETTER
 from crowdframe.analysis.scoring.redundancy import accuracy_by_redundancy
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference, MethodsLike
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
 
-_LOWER_IS_BETTER = ("log_loss", "ece", "brier", "seconds")
 _MAX_FREQUENCIES = 100
 _AT_RANDOM = "Responses are sampled at random."
 
@@ -40,7 +40,7 @@ def comparison(scores: Table, *, score: str = "accuracy") -> Chart:
     """
     alt = altair()
     frame = style.read_columns(scores, ["method"], [score], "cf.compare")
-    lower = score in _LOWER_IS_BETTER
+    lower = score in LOWER_IS_BETTER
     frame = frame.rename({score: "value"}).drop_nulls("value")
     frame = frame.sort("value", descending=not lower, maintain_order=True)
     data = frame.with_columns(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -268,3 +269,11 @@ def test_auto_screens_and_learns_from_gold_as_on_one_machine(client, tmp_path):
     assert set(fit.workers["role"]) == {"worker", "copy", "rule", "constant"}
     assert fit.gold_use["use"].item() == "learned"
     assert_close(fit.consensus, expected.consensus)
+
+
+def test_a_benchmark_has_the_same_scores_on_a_cluster(client):
+    methods = {"kos": "kos", "mine": lambda labels: cf.aggregate(labels, "majority_vote")}
+    run = partial(
+        cf.benchmark, {"two": crowd(), "three": crowd(3)}, methods, repeats=2, per_example=3
+    )
+    assert run(client=client).drop("seconds").equals(run().drop("seconds"))

@@ -1,17 +1,16 @@
 """Which method does best on these labels."""
 
-import time
 from collections.abc import Mapping
 from functools import partial
 
 import polars as pl
-from numba.core.event import install_timer
 
 from crowdframe._checks import check_number, checks_options
 from crowdframe._messages import warn
 from crowdframe._typing import By, Table
 from crowdframe.analysis.grouped import per_group
 from crowdframe.analysis.scoring.evaluation import check_positive, score
+from crowdframe.analysis.scoring.timing import timed
 from crowdframe.errors import InputError
 from crowdframe.inference import (
     Inference,
@@ -54,7 +53,7 @@ def compare(
         Names in ``METHODS`` or your own functions, or a mapping from display names to those. By
         default, all built-in methods that fit the number of classes.
     positive : label, optional
-        The positive class of two, as in ``evaluate``.
+        The positive class of two, for the scores and for the methods that take it.
     order : list or bool, optional
         For classes on a scale, as in ``evaluate``. It adds ``mae`` and ``quadratic_kappa``, and is
         passed to the methods that can use it.
@@ -84,7 +83,13 @@ def compare(
         check_positive(positive, labels_table(labels), gold)
     named = None if methods is None else named_methods(methods)
     run = partial(
-        _compare, methods=named, positive=positive, order=order, seed=seed, progress=progress
+        _compare,
+        methods=named,
+        positive=positive,
+        order=order,
+        seed=seed,
+        progress=progress,
+        strict=not by,
     )
     return per_group(
         run,
@@ -103,6 +108,7 @@ def _compare(
     order: Order,
     seed: int,
     progress: bool | None,
+    strict: bool,
 ) -> pl.DataFrame:
     crowd = encode(labels)
     if is_ordered(order):
@@ -110,34 +116,41 @@ def _compare(
     fitting = {
         k: k for k, record in RECORDS.items() if crowd.n_classes <= 2 or not record.two_class
     }
+
+    def row(name: str, fit: Inference, seconds: float) -> pl.DataFrame:
+        scores = score(fit.consensus, gold, fit.probabilities, positive=positive, order=order)
+        columns = [pl.Series("method", [name]), *scores]
+        # Programs may rely on the place of seconds, so newer scores follow it.
+        columns.insert(scores.columns.index("ece") + 2, *float_columns(seconds=seconds))
+        return pl.DataFrame(columns)
+
     rows = []
     with progress_bar("compare", len(methods or fitting), progress) as advance:
         for name, method in (methods or fitting).items():
             try:
-                fit, seconds = _timed(crowd, method, order, seed)
-            except InputError as error:  # Such as too many classes for its memory.
-                if methods or method == "majority_vote":
+                found = _timed(crowd, method, seed, order=order, positive=positive)
+            except InputError as error:  # Such as too many classes for it, in one group.
+                if (methods and strict) or method == "majority_vote":
                     raise
-                warn(f"{method} was left out. {error}")
+                warn(f"{name} was left out{'' if strict else ' of a group'}. {error}")
             else:
-                scores = score(
-                    fit.consensus, gold, fit.probabilities, positive=positive, order=order
-                )
-                row = [pl.Series("method", [name]), *scores]
-                # Programs may rely on the place of seconds, so newer scores follow it.
-                row.insert(scores.columns.index("ece") + 2, *float_columns(seconds=seconds))
-                rows.append(pl.DataFrame(row))
+                rows.append(row(name, *found))
             advance()
-    return pl.concat(rows)
+    return pl.concat(rows or [row("", infer_encoded(crowd, "majority_vote"), 0).clear()])
 
 
-def _timed(crowd: Crowd, method: MethodLike, order: Order, seed: int) -> tuple[Inference, float]:
-    """Fit a method, and count the seconds to its consensus less those spent compiling."""
-    is_wanted = takes(method, "order") and "order" not in getattr(method, "keywords", {})
-    options = {"order": order} if order is not None and is_wanted else {}
-    compiling: list[float] = []
-    start = time.perf_counter()
-    with install_timer("numba:compiler_lock", compiling.append):
-        fit = infer_encoded(crowd, method, seed=seed, **options)
-        _ = fit.consensus
-    return fit, max(time.perf_counter() - start - sum(compiling), 0.0)
+def _timed(
+    crowd: Crowd, method: MethodLike, seed: int, **offered: object
+) -> tuple[Inference, float]:
+    """Fit a method, with those of the ``offered`` options that it takes and has not fixed."""
+    fixed = getattr(method, "keywords", {})
+    options = {
+        k: v for k, v in offered.items() if v is not None and takes(method, k) and k not in fixed
+    }
+
+    def fit() -> Inference:
+        inference = infer_encoded(crowd, method, seed=seed, **options)
+        _ = inference.consensus
+        return inference
+
+    return timed(fit)

@@ -6,6 +6,7 @@ from crowdframe._typing import Array
 from crowdframe.tables.results import ratio
 
 N_BINS = 10
+LOWER_IS_BETTER = ("brier", "ece", "log_loss", "mae", "rmse", "wer", "cer", "seconds")
 
 
 def confidence_bins(confidence: Array) -> Array:

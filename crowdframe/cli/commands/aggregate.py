@@ -1,4 +1,7 @@
-"""Infer each example's true label, with a confidence, from several noisy labels."""
+"""Infer each example's true label, with a confidence, from several noisy labels.
+
+With --kind, it merges ratings, tags, preferences, spans, boxes or texts instead.
+"""
 
 import argparse
 import sys
@@ -11,6 +14,12 @@ from crowdframe._messages import listing
 from crowdframe.analysis.decisions.history import faded, with_batch
 from crowdframe.analysis.workers.confusions import confusion
 from crowdframe.cli.fitting import add_fit_arguments, fit_options
+from crowdframe.cli.kinds import (
+    add_kind_argument,
+    add_order_argument,
+    package_of,
+    refuse,
+)
 from crowdframe.cli.options import (
     VALUE_OPTIONS,
     TableOutput,
@@ -28,12 +37,15 @@ from crowdframe.inference.api import check_history
 from crowdframe.io import write_table
 from crowdframe.io.files.paths import as_path
 
-_METHOD_OPTIONS = ("max_iter", "tol", "positive", "smoothing", "progress")
+_METHOD_OPTIONS = ("max_iter", "tol", "positive", "smoothing", "progress", "order")
+_KIND_OPTIONS = ("iou", "resample", "splice")
+_CLASSES_ONLY = ("history", "save_history", "update_history", "allow_unmatched", "costs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_fit_arguments(parser, "known labels, which are kept and help to rate the workers")
+    add_kind_argument(parser)
     add_output_arguments(parser)
     add(
         "--save-probabilities",
@@ -56,6 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fade", type=float, help="multiply its old counts by this first (default: 1)")
 
     add = parser.add_argument_group("options of the method").add_argument
+    add_order_argument(parser)
+    add("--iou", type=float, help="for boxes, the least overlap of two boxes of one object")
+    add("--resample", metavar="COLUMN", help="for preferences, resample the intervals by this")
+    add("--splice", action=argparse.BooleanOptionalAction, help="for texts, merge word by word")
     add("--max-iter", type=int, metavar="N", help="the maximum number of iterations")
     add("--tol", type=float, help="stop when no probability changes by more than this")
     add("--smoothing", type=float, help="pseudo-counts, for Dawid-Skene and ZenCrowd")
@@ -71,7 +87,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = fit_options(args) | given(args, *_METHOD_OPTIONS)
+    refuse(args, _KIND_OPTIONS if args.kind == "classes" else _CLASSES_ONLY)
+    options = fit_options(args) | given(args, *_METHOD_OPTIONS, *_KIND_OPTIONS)
     if args.costs is not None:
         options["costs"] = table_from(args.costs, args)
     if args.fade is not None and args.update_history is None:
@@ -82,6 +99,9 @@ def run(args: argparse.Namespace) -> None:
 
     if args.partitions is not None:
         raise InputError("--partitions is for a cluster. Add --scheduler, or leave it out.")
+    if args.kind != "classes":
+        _run_on_kind(args, options)
+        return
     labels = labels_from(args, args.by)
     old = _history_to_update(args, options) if args.update_history else None
     if old is not None and old["label"].dtype == pl.String and labels["label"].dtype.is_integer():
@@ -98,6 +118,18 @@ def run(args: argparse.Namespace) -> None:
         # Last, so that a failed run can be repeated without counting its batch twice.
         sys.stdout.flush()
         write_table(with_batch(old, labels, fit), args.update_history)
+
+
+def _run_on_kind(args: argparse.Namespace, options: dict[str, Any]) -> None:
+    refuse(args, [] if args.kind == "tags" else ["save_probabilities"])
+    del options["allow_unmatched"]
+    own = [] if args.resample in (None, "auto", "worker", "row", "ranking") else [args.resample]
+    fit = package_of(args.kind).infer(labels_from(args, [*(args.by or ()), *own]), **options)
+    if args.save_probabilities:
+        write_table(
+            fit.probabilities, args.save_probabilities, escape_formulas=args.escape_formulas
+        )
+    write_output(fit.consensus, args)
 
 
 def _history_to_update(args: argparse.Namespace, options: dict[str, Any]) -> pl.DataFrame | None:
@@ -129,6 +161,6 @@ def _run_on_cluster(args: argparse.Namespace, options: dict[str, Any]) -> None:
         args.output,
         client=None if args.scheduler == "local" else args.scheduler,
         probabilities=args.save_probabilities,
-        **given(args, "worker", "example", "label", "partitions"),
+        **given(args, "worker", "example", "label", "partitions", "kind"),
         **options,
     )

@@ -1,14 +1,10 @@
 """Measure inter-annotator agreement, such as Krippendorff's alpha, for any kind of answer."""
 
 import argparse
-import importlib
-import inspect
 
-from crowdframe._messages import listing
 from crowdframe.cli import options as files
+from crowdframe.cli.kinds import add_kind_argument, options_for, package_of
 from crowdframe.cli.printing import add_by_argument, show
-from crowdframe.errors import InputError
-from crowdframe.io.options import KINDS
 
 _OPTIONS = ("level", "order", "weights", "per_class", "within", "iou", "seed")
 
@@ -16,7 +12,7 @@ _OPTIONS = ("level", "order", "weights", "per_class", "within", "iou", "seed")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_labels_arguments(parser)
     add = parser.add_argument
-    add("--kind", choices=KINDS, default="classes", help="the kind of answer (default: classes)")
+    add_kind_argument(parser)
     add("--level", help="nominal, ordinal, interval or ratio; for classes and ratings")
     add(
         "--order",
@@ -34,14 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    module = "crowdframe" if args.kind == "classes" else f"crowdframe.{args.kind}"
-    agreement = importlib.import_module(module).agreement
-    options = files.given(args, *_OPTIONS)
-    if unusable := [
-        name for name in options if name not in inspect.signature(agreement).parameters
-    ]:
-        flags = listing(f"--{name.replace('_', '-')}" for name in unusable)
-        raise InputError(f"{flags} cannot be used with --kind {args.kind}.")
+    agreement = package_of(args.kind).agreement
+    options = options_for(agreement, args, *_OPTIONS)
     if args.order:
         options = {"level": "ordinal"} | options | {"order": files.listed(args.order)}
     if args.kind == "classes" and args.level in ("interval", "ratio") and not args.order:

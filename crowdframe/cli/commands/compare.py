@@ -26,5 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     gold = files.gold_from(gold_path(args), args, args.by)
     labels = files.labels_from(args, args.by)
-    scores = compare(labels, gold, args.methods, positive=args.positive, by=args.by, seed=args.seed)
+    scores = compare(
+        labels, gold, args.methods, **files.given(args, "positive", "order", "by", "seed")
+    )
     show(best_first(scores, "accuracy", args.by), args)

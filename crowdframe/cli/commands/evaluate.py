@@ -6,7 +6,20 @@ from contextlib import suppress
 import polars as pl
 
 from crowdframe.analysis.scoring.evaluation import evaluate, evaluate_classes
-from crowdframe.cli.options import add_output_arguments, add_value_arguments, gold_from, table_from
+from crowdframe.cli.kinds import (
+    add_kind_argument,
+    add_order_argument,
+    options_for,
+    package_of,
+    refuse,
+)
+from crowdframe.cli.options import (
+    add_output_arguments,
+    add_value_arguments,
+    given,
+    gold_from,
+    table_from,
+)
 from crowdframe.cli.printing import add_by_argument, show
 from crowdframe.errors import InputError
 
@@ -18,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--probabilities", metavar="FILE", help="example, label, probability: for AUC and log loss"
     )
     parser.add_argument("--per-class", action="store_true", help="give one row per class")
+    add_kind_argument(parser)
+    parser.add_argument("--iou", type=float, help="the overlap at which two boxes match")
     add_value_arguments(parser)
     add_output_arguments(parser)
 
@@ -27,6 +42,7 @@ def add_gold_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gold_file", metavar="GOLD", nargs="?", help="the true labels")
     parser.add_argument("--gold", metavar="GOLD", help="another way to name GOLD")
     parser.add_argument("--positive", metavar="CLASS", help="the positive class, if there are two")
+    add_order_argument(parser)
     add_by_argument(parser)
 
 
@@ -49,6 +65,16 @@ def _consensus(args: argparse.Namespace) -> pl.DataFrame:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.kind != "classes":
+        score = package_of(args.kind).evaluate
+        options = options_for(
+            score, args, "per_class", "probabilities", "positive", "order", "iou", "by"
+        )
+        options.pop("per_class", None)
+        tables = (gold_from(path, args, args.by) for path in (args.consensus, gold_path(args)))
+        show(score(*tables, **options), args)
+        return
+    refuse(args, ["iou", *["order"] * args.per_class], "classes or --per-class")
     if args.per_class and (args.probabilities or args.positive):
         raise InputError("--per-class uses neither --probabilities nor --positive. Leave them out.")
     gold = gold_from(gold_path(args), args, args.by)
@@ -57,5 +83,7 @@ def run(args: argparse.Namespace) -> None:
         scores = evaluate_classes(consensus, gold, by=args.by)
     else:
         table = table_from(args.probabilities, args) if args.probabilities else None
-        scores = evaluate(consensus, gold, probabilities=table, positive=args.positive, by=args.by)
+        scores = evaluate(
+            consensus, gold, probabilities=table, **given(args, "positive", "order", "by")
+        )
     show(scores, args)

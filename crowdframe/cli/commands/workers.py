@@ -1,10 +1,18 @@
-"""List each worker's accuracy, 95% interval and spam score, sorted by the interval's lower end."""
+"""List each worker's accuracy, 95% interval and spam score, sorted by the interval's lower end.
+
+With --kind, it lists what that kind's default method estimates about each worker.
+"""
 
 import argparse
 
 from crowdframe.analysis.workers.quality import worker_quality
 from crowdframe.cli import options as files
-from crowdframe.cli.fitting import add_batch_arguments, matched_options
+from crowdframe.cli.fitting import add_batch_arguments, fit_options, matched_options
+from crowdframe.cli.kinds import (
+    add_kind_argument,
+    package_of,
+    refuse,
+)
 from crowdframe.cli.printing import best_first, show
 
 
@@ -19,12 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also score the examples without gold, against the other workers; --history "
         "implies it",
     )
+    add_kind_argument(parser)
     add_batch_arguments(parser)
     files.add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     labels = files.labels_from(args, args.by)
+    if args.kind != "classes":
+        refuse(args, ["with_peers", "history", "allow_unmatched"])
+        options = {k: v for k, v in fit_options(args).items() if k != "allow_unmatched"}
+        show(package_of(args.kind).infer(labels, **options).workers, args)
+        return
     options = matched_options(args, labels)
     if not args.with_peers and args.history is None:
         options["truth"] = options.pop("gold")

@@ -54,3 +54,24 @@ def test_groups_are_compared_alone_and_an_empty_table_scores_nothing():
     alone = cf.compare(THREE.labels, THREE.gold, "majority_vote")
     assert_frame_equal(got.filter(k=3).drop("k", "seconds"), alone.drop("seconds"))
     assert cf.compare(labels.clear(), TWO.gold, "glad")["accuracy"].to_list() == [None]
+
+
+def test_positive_reaches_the_methods():
+    n_yes = [10] * 50 + [9] * 15 + [7] * 10 + [6] * 25
+    rows = [(w, e, "yes" if w < n else "no") for e, n in enumerate(n_yes) for w in range(10)]
+    labels = pl.DataFrame(rows, ["worker", "example", "label"], orient="row")
+    for positive in ("yes", "no"):
+        direct = cf.aggregate(labels, "awmv", positive=positive).select("example", "label")
+        assert cf.compare(labels, direct, "awmv", positive=positive)["accuracy"].item() == 1
+    assert not direct.equals(
+        cf.aggregate(labels, "awmv", positive="yes").select("example", "label")
+    )
+
+
+def test_a_named_method_is_left_out_of_only_the_groups_that_it_cannot_fit():
+    labels, gold = (
+        pl.concat(getattr(data, name).with_columns(q=q) for q, data in enumerate([TWO, THREE]))
+        for name in ("labels", "gold")
+    )
+    with pytest.warns(cf.CrowdWarning, match="kos was left out of a group"):
+        assert cf.compare(labels, gold, "kos", by="q").select("q", "method").rows() == [(0, "kos")]

@@ -1,0 +1,214 @@
+"""Running the trials of a benchmark, on threads or on a cluster."""
+
+import importlib
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from crowdframe._checks import check_choice, check_number, checks_options
+from crowdframe._threads import run_all
+from crowdframe.analysis.scoring.evaluation import evaluate
+from crowdframe.benchmarking.results_file import Key, ResultsFile, as_table
+from crowdframe.benchmarking.sources import Datasets, Source, Tables, find_sources
+from crowdframe.benchmarking.trials import Row, Settings, described, run_trial
+from crowdframe.errors import InputError
+from crowdframe.inference import METHODS, MethodLike, MethodsLike, named_methods
+from crowdframe.inference.api import bound_options
+from crowdframe.io.files.paths import FilePath, as_path
+from crowdframe.io.options import KINDS
+from crowdframe.progress import progress_bar
+
+
+@checks_options
+def benchmark(
+    datasets: Datasets,
+    methods: MethodsLike | None = None,
+    *,
+    repeats: int = 1,
+    gold_size: int = 0,
+    per_example: int | None = None,
+    output: FilePath | None = None,
+    client: Any = None,
+    seed: int = 0,
+    kind: str = "classes",
+    progress: bool | None = None,
+) -> pl.DataFrame:
+    """Run methods on many data sets, and score each against gold that it was not given.
+
+    In one repeat, all methods get the same seed, gold and responses. The scores are the same on any
+    number of cores and on a cluster.
+
+    Parameters
+    ----------
+    datasets : folder, list of stems, or mapping
+        A folder of data sets as ``read_dataset`` reads them, such as ``NAME.csv`` with
+        ``NAME.gold.csv``; a list of such stems; or a mapping from names to a stem, a ``Dataset`` or
+        a pair ``(labels, gold)``.
+    methods : str, function, list or mapping, optional
+        Names of methods or your own functions, or a mapping from display names to those. By
+        default, all built-in methods of the ``kind``.
+    repeats : int
+        How many times to run each method on each data set. Each repeat draws the seed, the gold and
+        the responses again.
+    gold_size : int
+        How many random gold examples the methods are given. They are never scored.
+    per_example : int, optional
+        Keep only this many random responses per example.
+    output : path, optional
+        A ``.csv``, ``.tsv`` or ``.parquet`` file in which the results are saved as they come. A run
+        that was stopped resumes from it. Results from other settings or data are refused.
+    client : dask.distributed.Client or str, optional
+        A client or a scheduler's address. By default, all cores of this machine are used.
+    seed : int
+        The seed of the first repeat. Each further repeat adds 1.
+    kind : str
+        The kind of answer: "classes", "ratings", "tags", "preferences", "spans", "boxes" or "texts".
+    progress : bool, optional
+        Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row per data set, method and repeat: ``dataset, method, repeat``, the columns of the
+        kind's ``evaluate``, ``seconds`` and ``error``. A method that fails or does not apply has
+        null scores and the reason in ``error``.
+
+    Examples
+    --------
+    >>> import crowdframe as cf
+    >>> crowds = {f"crowd {i}": cf.simulate.crowd(100, 10, seed=i) for i in range(3)}
+    >>> benchmark(crowds, ["auto", "majority_vote"], repeats=2, per_example=3).height
+    12
+    """
+    check_choice("kind", kind, KINDS)
+    check_number("repeats", repeats, 1, whole=True)
+    check_number("gold_size", gold_size, 0, whole=True)
+    check_number("seed", seed, whole=True)
+    if per_example is not None:
+        check_number("per_example", per_example, 1, whole=True)
+        if kind == "preferences":
+            raise InputError("Preferences have no examples, so per_example cannot be used.")
+    built_in = (
+        METHODS if kind == "classes" else importlib.import_module(f"crowdframe.{kind}").METHODS
+    )
+    named = named_methods(list(built_in) if methods is None else methods, built_in)
+    sources = find_sources(datasets, None if output is None else as_path(output).resolve())
+    settings = Settings(kind, gold_size, per_example, seed)
+    keys = [(data, method, i) for data in sources for method in named for i in range(repeats)]
+
+    saved = None
+    if output is not None:
+        prints = {name: source.fingerprint() for name, source in sources.items()}
+        own = {
+            key: f"data={prints[key[0]]} method={_identity(named[key[1]], built_in)}"
+            for key in keys
+        }
+        saved = ResultsFile(output, str(settings), own)
+    rows = {} if saved is None else dict(saved.rows)
+    missing, lock = [key for key in keys if key not in rows], threading.Lock()
+    with progress_bar("benchmark", len(missing), progress) as advance:
+
+        def record(key: Key, row: Row) -> None:
+            with lock:
+                rows[key] = row
+                advance()
+                if saved is not None:
+                    saved.add(key, row)
+
+        try:
+            if client is None:
+                _on_threads(missing, sources, named, settings, record)
+            elif missing:
+                _on_cluster(client, missing, sources, named, settings, record)
+        finally:
+            if saved is not None and missing and saved.rows:
+                saved.save()
+    nothing = pl.DataFrame(schema={"example": pl.Int64, "label": pl.Int64})
+    scores = evaluate(nothing, nothing).columns if kind == "classes" else []
+    return as_table(((key, rows[key]) for key in keys), scores, 2)
+
+
+def _identity(method: MethodLike, built_in: Mapping[str, Any]) -> str:
+    """What a method is, as far as that can be told. A user's function may have been edited."""
+    function = getattr(method, "func", method)
+    name = next((name for name, own in built_in.items() if function in (name, own)), "own")
+    return name + bound_options(method)
+
+
+def _load(source: Source, kind: str) -> Tables | str:
+    try:
+        return source.load(kind)
+    except (InputError, OSError) as error:
+        return described(error)
+
+
+def _on_threads(
+    keys: Sequence[Key],
+    sources: Mapping[str, Source],
+    methods: Mapping[str, MethodLike],
+    settings: Settings,
+    record: Callable[[Key, Row], None],
+) -> None:
+    """Run the trials in order, so that only the data sets in use are in memory."""
+    locks, loaded = {name: threading.Lock() for name in sources}, {}
+    n_left = Counter(key[0] for key in keys)
+
+    def run(key: Key) -> None:
+        name, method, repeat = key
+        with locks[name]:
+            if name not in loaded:
+                loaded[name] = _load(sources[name], settings.kind)
+            n_left[name] -= 1
+            tables = loaded[name] if n_left[name] else loaded.pop(name)
+        record(key, run_trial(_own_copy(tables), methods[method], repeat, settings))
+
+    run_all(run, keys)
+
+
+def _own_copy(tables: Tables | str) -> Tables | str:
+    """Polars refuses to let two threads use one table object in some calls. No data is copied."""
+    return tables if isinstance(tables, str) else (tables[0].clone(), tables[1].clone())
+
+
+def _remote_trial(tables: Tables | str, trial: tuple[MethodLike, int, Settings]) -> Row:
+    return run_trial(_own_copy(tables), *trial)
+
+
+def _on_cluster(
+    client: Any,
+    keys: Sequence[Key],
+    sources: Mapping[str, Source],
+    methods: Mapping[str, MethodLike],
+    settings: Settings,
+    record: Callable[[Key, Row], None],
+) -> None:
+    from crowdframe.distributed.cluster import connect, publish
+
+    with connect(client) as opened:
+        from distributed import KilledWorker, as_completed
+
+        loaded = {
+            name: opened.submit(_load, publish(opened, sources[name]), settings.kind, pure=False)
+            for name in dict.fromkeys(key[0] for key in keys)
+        }
+        futures = {
+            opened.submit(
+                _remote_trial,
+                loaded[key[0]],
+                publish(opened, (methods[key[1]], key[2], settings)),
+                pure=False,
+            ): key
+            for key in keys
+        }
+        loaded.clear()  # The cluster can then forget a data set when its trials are done.
+        for future in as_completed(futures, loop=opened.loop):
+            try:
+                row = future.result()
+            except KilledWorker:
+                row = {
+                    "error": "The cluster's workers kept dying on it, most often for lack of memory."
+                }
+            record(futures[future], row)

@@ -1,0 +1,153 @@
+from functools import partial
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import crowdframe as cf
+from crowdframe.cli import main
+from tests.conftest import ROOT
+
+SETS = {f"00{k}": cf.simulate.crowd(60, 8, k, seed=k) for k in (2, 3)}
+OPTIONS = {"repeats": 2, "gold_size": 5, "per_example": 3}
+
+
+def first(labels):
+    return labels.sort("worker").group_by("example").agg(pl.first("label"))
+
+
+def scores(table):
+    return table.drop("seconds")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "sets").mkdir()
+    for name, data in SETS.items():
+        data.labels.write_csv(tmp_path / "sets" / f"{name}.csv")
+        data.gold.write_csv(tmp_path / "sets" / f"{name}.gold.csv")
+    return tmp_path / "sets"
+
+
+def test_one_repeat_equals_compare_and_a_failure_is_a_row():
+    methods = {"auto": "auto", "kos": "kos", "mine": first, "broken": lambda labels: 1 / 0}
+    found = cf.benchmark(SETS, methods)
+    scored = cf.evaluate(SETS["002"].gold, SETS["002"].gold).columns
+    assert found.columns == ["dataset", "method", "repeat", *scored, "seconds", "error"]
+    expected = cf.compare(SETS["002"].labels, SETS["002"].gold, ["auto", "kos", first])
+    assert_frame_equal(found.head(3).select(scored), expected.select(scored))
+    failed = found.filter(pl.col("error").is_not_null())
+    assert failed.select("dataset", "method").rows() == [
+        ("002", "broken"),
+        ("003", "kos"),
+        ("003", "broken"),
+    ]
+    assert failed["error"][0] == "ZeroDivisionError: division by zero"
+    assert failed["accuracy"].null_count() == 3
+
+
+def test_repeats_redraw_the_gold_and_responses_and_given_gold_is_never_scored():
+    seen = []
+
+    def cheat(labels, gold, seed):
+        seen.append((seed, frozenset(gold["example"]), frozenset(labels.rows())))
+        assert labels.group_by("example").len()["len"].max() == 3
+        return labels.select("example", label=99).unique()
+
+    found = cf.benchmark({"a": SETS["002"]}, {"x": cheat, "y": cheat}, seed=7, **OPTIONS)
+    assert found.select("n_scored", "accuracy", "error").unique().rows() == [(55, 0, None)]
+    assert len(seen) == 4
+    one, other = sorted(set(seen))
+    assert (one[0], other[0], len(one[1])) == (7, 8, 5)
+    assert one[1] != other[1]
+    assert one[2] != other[2]
+
+
+def test_a_folder_stems_and_any_threads_give_the_same_scores(folder, monkeypatch):
+    run = partial(cf.benchmark, methods=["auto", first], **OPTIONS)
+    expected = scores(run(SETS))
+    monkeypatch.setenv("CROWDFRAME_THREADS", "1")
+    assert scores(run([folder / name for name in SETS])).equals(expected)
+    monkeypatch.setenv("CROWDFRAME_THREADS", "4")
+    (folder / "notes.csv").write_text("a\n1\n")
+    with pytest.warns(cf.CrowdWarning, match="Skipped 'notes'"):
+        assert scores(run(folder)).equals(expected)
+    (folder / "002.csv").write_text("a,b\n1,2\n")
+    assert run([folder / "002"])["error"].str.contains("002.csv").all()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_stopped_run_resumes(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROWDFRAME_THREADS", "1")
+    calls = []
+
+    def fragile(labels):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return first(labels)
+
+    run = partial(
+        cf.benchmark, SETS, {"m": fragile, "kos": "kos"}, output=tmp_path / name, **OPTIONS
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    resumed = run()
+    assert len(calls) == 5
+    assert scores(resumed).equals(scores(cf.benchmark(SETS, {"m": first, "kos": "kos"}, **OPTIONS)))
+    assert run().equals(resumed)
+    assert run(repeats=3).height == 12
+    assert len(calls) == 7
+    assert run(repeats=1).height == 4
+    assert cf.read_table(tmp_path / name).height == 12
+
+
+def test_results_from_other_settings_data_or_files_are_refused(folder, tmp_path):
+    output = tmp_path / "out.csv"
+    cf.benchmark(folder, {"m": "majority_vote"}, output=output)
+    before = output.read_bytes()
+
+    def refused(methods, message="other settings", **options):
+        with pytest.raises(cf.InputError, match=message):
+            cf.benchmark(folder, methods, **{"output": output} | options)
+
+    for option in ("seed", "gold_size", "per_example"):
+        refused("auto", **{option: 2})
+    refused({"m": "auto"})
+    refused("auto", "left alone", output=folder / "002.gold.csv")
+    SETS["002"].labels.head(99).write_csv(folder / "002.csv")
+    refused({"m": "majority_vote"})
+    assert output.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("datasets", "options", "message"),
+    [
+        ({}, {}, "no data set"),
+        ([SETS["002"]], {}, "found Dataset"),
+        ({"a": cf.Dataset(SETS["002"].labels)}, {}, "'a' has no gold"),
+        (["nowhere"], {}, "'nowhere' has no file of labels"),
+        (SETS, {"methods": ["nothing"]}, "methods must be one of"),
+        (SETS, {"repeats": 0}, "repeats"),
+        (SETS, {"output": "out.txt"}, "must end in"),
+    ],
+)
+def test_bad_input_is_named(datasets, options, message):
+    with pytest.raises(cf.InputError, match=message):
+        cf.benchmark(datasets, **options)
+
+
+def test_other_kinds_have_their_own_methods_and_scores():
+    found = cf.benchmark([ROOT / "data" / "essays"], kind="ratings", gold_size=5, per_example=2)
+    assert found["method"].to_list() == list(cf.ratings.METHODS)
+    assert found["error"].null_count() == found["rmse"].count() == found.height
+    assert cf.rank_methods(found, score="rmse")["mean"][0] == found["rmse"].min()
+
+
+def test_the_command_saves_the_results_and_prints_the_ranking(folder, tmp_path, capsys):
+    command = ["benchmark", str(folder), "--methods", "auto,majority_vote", "--repeats", "2"]
+    assert main(command) == 0
+    piped = pl.read_csv(capsys.readouterr().out.encode())
+    assert main([*command, "-o", str(tmp_path / "out.csv")]) == 0
+    assert capsys.readouterr().out.startswith("method,mean,low,high,mean_rank,wins,p_value")
+    assert pl.read_csv(tmp_path / "out.csv")["accuracy"].equals(piped["accuracy"])

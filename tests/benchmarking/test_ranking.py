@@ -1,0 +1,57 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+import crowdframe as cf
+
+rng = np.random.default_rng(0)
+SCORES = rng.uniform(0.5, 0.9, (12, 1)) + rng.normal([0, 0.03, 0.025, -0.01], 0.01, (12, 4))
+
+
+def results(scores, name="accuracy"):
+    rows = [(d, "abcd"[m], value) for (d, m), value in np.ndenumerate(scores)]
+    return pl.DataFrame(rows, ["dataset", "method", name], orient="row").fill_nan(None)
+
+
+def test_the_figures_equal_scipys_and_repeats_are_averaged_first():
+    found = cf.rank_methods(pl.concat([results(SCORES + 0.1), results(SCORES - 0.1)]))
+    assert found["method"].to_list() == list("bcad")
+    ordered = SCORES[:, [1, 2, 0, 3]]
+    np.testing.assert_allclose(found["mean"], ordered.mean(0))
+    np.testing.assert_allclose(found["mean_rank"], stats.rankdata(-ordered, axis=1).mean(0))
+    assert found["wins"].to_list() == np.bincount(ordered.argmax(1), minlength=4).tolist()
+    raw = [stats.wilcoxon(ordered[:, 0], other).pvalue for other in ordered.T[1:]]
+    assert found["p_value"].to_list() == pytest.approx(
+        [None, *multipletests(raw, method="holm")[1]]
+    )
+    interval = stats.bootstrap([ordered], np.mean, method="percentile").confidence_interval
+    np.testing.assert_allclose(found.select("low", "high").to_numpy().T, interval, atol=0.006)
+
+
+def test_a_loss_ranks_upward_and_row_order_changes_nothing():
+    table = results(SCORES, "brier")
+    found = cf.rank_methods(table, score="brier")
+    assert found["method"].to_list() == list("dacb")
+    assert found.equals(cf.rank_methods(table.reverse(), score="brier"))
+
+
+def test_a_method_cannot_win_by_failing_on_the_hard_sets():
+    scores = SCORES.copy()
+    scores[scores[:, 3] < 0.75, 3] = np.nan
+    with pytest.warns(cf.CrowdWarning, match="'d' lack a score"):
+        found = cf.rank_methods(results(scores))
+    assert found["method"].to_list() == list("bcad")
+    assert found["mean"].arg_max() == 3
+
+
+def test_ties_one_data_set_and_nothing():
+    found = cf.rank_methods(results(np.ones((1, 2))))
+    assert found.drop("n_datasets").rows() == [
+        ("a", 1, None, None, 1.5, 1, None),
+        ("b", 1, None, None, 1.5, 1, 1),
+    ]
+    assert cf.rank_methods(results(SCORES).clear()).schema == found.schema
+    with pytest.raises(cf.InputError, match="no column 'f1'"):
+        cf.rank_methods(results(SCORES), score="f1")
