@@ -1,12 +1,13 @@
-"""Accuracy and calibration of every method on a folder of data sets, against other implementations.
+"""Accuracy and calibration of every method on the public data sets, and against other programs.
 
-python benchmarks/accuracy.py FOLDER [--per-set]
+python benchmarks/accuracy.py DATA [--output FILE]
 """
 
 import argparse
+from pathlib import Path
 
 import polars as pl
-from common import print_table, read_reference, real_crowds
+from common import all_sets, print_table
 
 import crowdframe as cf
 
@@ -29,59 +30,48 @@ PEERS = {
 OWNERS = {"crowdkit": "crowd-kit", "ceka": "CEKA", "li": "Li", "vote": "expected"}
 
 
-def summary(scores):
-    for (method,), sets in scores.group_by("method", maintain_order=True):
-        main, others = sets.filter(suite="main"), sets.filter(pl.col("suite") != "main")
-        row = [f"`{method}`", main.height, main["accuracy"].mean(), main["ece"].mean()]
-        row.append(f"{100 * (main['accuracy'] - main['our_vote']).min():+.1f}")
-        row += [others["accuracy"].mean(), others["ece"].mean()]
-        if (peer := PEERS.get(method)) in main.columns:
-            both = main.drop_nulls(peer)
-            difference = 100 * (both["accuracy"] - both[peer]).mean()
-            owner = OWNERS[peer.split("_")[0]]
-            row.append(f"{round(difference, 1) + 0:+.1f} ({owner}: {both[peer].mean():.3f})")
-        yield [*row, None][:8]
+SCORES = ("accuracy", "brier", "ece")
 
 
-def per_set(scores):
-    for (name,), rows in scores.group_by("dataset", maintain_order=True):
-        ours, best = rows.filter(method="auto"), rows.sort("accuracy")[-1]
-        skene = rows.filter(method="dawid_skene")["accuracy"].item()
-        figures = [ours["our_vote"].item(), skene, ours["accuracy"].item(), ours["ece"].item()]
-        yield [name, *figures, f"{best['accuracy'].item():.3f} {best['method'].item()}"]
+def by_method(results, peers):
+    for (method,), sets in results.group_by("method", maintain_order=True):
+        main = sets.join(peers, "dataset")
+        row = [f"`{method}`", sets.height, *sets.select(SCORES).mean().row(0)]
+        row += [f"{100 * sets['lead'].min():+.1f}", main["accuracy"].mean(), None]
+        if peer := PEERS.get(method):
+            lead = 100 * (main["accuracy"] - main[peer]).mean()
+            row[-1] = f"{round(lead, 1) + 0:+.1f} ({OWNERS[peer.split('_')[0]]})"
+        yield row
+
+
+def by_family(results):
+    for (family,), sets in results.group_by("family", maintain_order=True):
+        for method in ("auto", "majority_vote", "dawid_skene", "mace", "ebcc"):
+            own = sets.filter(method=method)
+            yield [family, f"`{method}`", own.height, *own.select(SCORES).mean().row(0)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="holds NAME.response.txt and NAME.gold.txt for each set")
-    parser.add_argument("--reference", help="a CSV of dataset, suite and the peers' accuracies")
-    parser.add_argument("--per-set", action="store_true", help="also print one row per data set")
+    parser.add_argument("data", help="holds the folders crowd and panels")
+    parser.add_argument("--output", help="keep the results here, and resume from it")
     args = parser.parse_args()
+    sets, about = all_sets(args.data)
+    peers = pl.read_csv(Path(args.data).resolve().parent / "reference" / "accuracy.csv")
 
-    scores = pl.concat(
-        cf.compare(data.labels, data.gold).select("method", "accuracy", "ece", dataset=pl.lit(name))
-        for name, data in real_crowds(args.folder).items()
-    )
+    results = cf.benchmark(sets, output=args.output).filter(pl.col("error").is_null())
     vote = pl.col("accuracy").filter(pl.col("method") == "majority_vote").first().over("dataset")
-    scores = scores.with_columns(our_vote=vote)
-    if (reference := read_reference(args.folder, args.reference)) is None:
-        scores = scores.with_columns(suite=pl.lit("main"))
-    else:
-        scores = scores.join(reference, on="dataset", how="left", maintain_order="left")
-        scores = scores.with_columns(pl.col("suite").fill_null("main"))
-    header = [
-        "method",
-        "sets",
-        "accuracy",
-        "ECE",
-        "worst against the vote",
-        "other sets: accuracy",
-        "ECE",
-        "against a peer",
-    ]
-    print_table(header, summary(scores))
-    if args.per_set:
-        print_table(["set", "vote", "Dawid-Skene", "auto", "auto's ECE", "best"], per_set(scores))
+    results = results.with_columns(lead=pl.col("accuracy") - vote).join(
+        about, "dataset", maintain_order="left"
+    )
+
+    header = ["method", "sets", "accuracy", "Brier", "ECE", "worst against the vote", "main suite"]
+    print_table([*header, "against a peer"], by_method(results, peers.filter(suite="main")))
+    print_table(["family", "method", "sets", "accuracy", "Brier", "ECE"], by_family(results))
+    ranks = cf.rank_methods(results.filter(pl.len().over("method") == len(sets)))
+    print_table(ranks.columns, ranks.rows())
+    ours = results.filter(method="auto").sort("lead").select("dataset", *SCORES, "lead")
+    print_table(ours.columns, ours.rows())
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -141,6 +142,17 @@ def limits(n_responses):
     return [f"{n_responses:,}", f"{one_thread_call / call:.2f}", *each, f"{sweep / plain:.1f}"]
 
 
+def grouped():
+    """The same responses as one table and as 2,000 groups of 100 examples."""
+    labels = shuffled_crowd(N).labels.with_columns(question=pl.col("example") // 100)
+    for method in ("auto", "dawid_skene", "majority_vote"):
+        calls = [partial(cf.aggregate, labels, method, by=by) for by in (None, "question")]
+        for call in calls:
+            call()  # Compiles.
+        whole, in_groups = seconds(calls[0], 5), seconds(calls[1], 3)
+        yield [f"`{method}`", whole, in_groups, f"{in_groups / whole:.1f}"]
+
+
 def start_up():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "labels.csv")
@@ -160,6 +172,7 @@ def start_up():
         f"{first:.1f}",
         f"{later:.2f}",
         f"{imports:.2f}",
+        f"{first / imports:.1f}",
         f"{later / imports:.1f}",
     ]
 
@@ -171,11 +184,13 @@ if __name__ == "__main__":
     )
     header = ["responses", "gain from all cores", "sweep, ns per response", "plain pass", "ratio"]
     print_table(header, map(limits, (N, 10 * N)))
+    print_table(["method", "no groups, s", "2,000 groups, s", "ratio"], grouped())
     header = [
         "`crowdframe aggregate`",
         "first run, s",
         "later runs, s",
         "importing Polars and Numba, s",
-        "ratio",
+        "first, ratio",
+        "later, ratio",
     ]
     print_table(header, [start_up()])

@@ -65,7 +65,7 @@ def benchmark(
     seed : int
         The seed of the first repeat. Each further repeat adds 1.
     kind : str
-        The kind of answer: "classes", "ratings", "tags", "preferences", "spans", "boxes" or "texts".
+        One of "classes", "ratings", "tags", "preferences", "spans", "boxes" or "texts".
     progress : bool, optional
         Whether to show a progress bar. By default, only for long runs in a terminal or notebook.
 
@@ -208,7 +208,5 @@ def _on_cluster(
             try:
                 row = future.result()
             except KilledWorker:
-                row = {
-                    "error": "The cluster's workers kept dying on it, most often for lack of memory."
-                }
+                row = {"error": "Workers kept dying on it, most often for lack of memory."}
             record(futures[future], row)

@@ -62,8 +62,8 @@ def rank_methods(results: Table, *, score: str = "accuracy", seed: int = 0) -> p
     n_datasets, filled = has_score.sum(axis=0), np.nan_to_num(scores)
     if (n_datasets < len(scores)).any():
         warn(
-            f"{listing(methods.filter(n_datasets < len(scores)))} lack a score on some data sets, so "
-            "their means cannot be compared with the others'."
+            f"{listing(methods.filter(n_datasets < len(scores)))} lack a score on some data sets, "
+            "so their means cannot be compared with the others'."
         )
     sign = 1 if score in LOWER_IS_BETTER else -1
     # Rounded, so that the order in which repeats were added decides no tie.

@@ -47,7 +47,7 @@ class ResultsFile:
     """The rows so far, including any in the file that this run does not ask for."""
 
     def __init__(self, path: FilePath, shared: str, own: Mapping[Key, str]):
-        """``shared`` describes the settings of all rows, and ``own`` the data and method of each."""
+        """``shared`` has the settings of all rows, and ``own`` the data and method of each."""
         self.path, self.rows, self._due = as_path(path), dict[Key, Row](), 0.0
         self._settings = {key: f"{shared}; {text}" for key, text in own.items()}
         if self.path.suffix.lower() not in _READERS:

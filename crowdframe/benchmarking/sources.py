@@ -114,6 +114,6 @@ def _source(name: object, given: Any) -> Source:
 
 def _wrong_type(given: object) -> InputError:
     return InputError(
-        "datasets must be a folder, a list of stems, or a mapping from names to a Dataset or a pair "
-        f"(labels, gold); found {type(given).__name__}."
+        "datasets must be a folder, a list of stems, or a mapping from names to a Dataset or a "
+        f"pair (labels, gold); found {type(given).__name__}."
     )

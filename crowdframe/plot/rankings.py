@@ -62,5 +62,6 @@ def ranking(ranks: Table, *, score: str = "score") -> Chart:
     }
     chart = base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", **x), x2="high:Q")
     chart += base.mark_circle(size=70, opacity=1).encode(x=alt.X("mean:Q", **x))
-    note = "Lines are 95% intervals over data sets. The test is paired, so it can\nseparate methods whose lines overlap."
+    note = "Lines are 95% intervals over data sets.\n"
+    note += "The test is paired, so it can separate methods whose lines overlap."
     return style.titled(chart, f"Methods by {name}", note, 20 * max(data.height, 3))
