@@ -75,8 +75,8 @@ def update_history(
     """
     names = by_columns(by, labels)
     old = faded(history, fade, names)
-    usable = history is not None and takes(method, "history")
-    if usable and not lacks_the_workers(history, labels, names):
+    usable = history is not None and not lacks_the_workers(history, labels, names)
+    if usable and takes(method, "history"):
         options["history"] = history
     options["allow_unmatched"] = allow_unmatched
     return with_batch(old, labels, infer(labels, method, gold=gold, by=by, seed=seed, **options))
