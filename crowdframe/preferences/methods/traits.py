@@ -46,7 +46,7 @@ class Traits:
     def step(self, gradients: Array, curvatures: Array) -> float:
         """Take a Newton step on the priors and on each worker; return the mean change."""
         before = self.values.copy()
-        for trait in np.flatnonzero(self.free):
+        for trait in np.flatnonzero(self.free).tolist():
             own, curvature, variance = self.values[trait], curvatures[trait], self.variances[trait]
             # Each worker alone says: my trait is evidence / curvature, give or take 1 / curvature.
             evidence = gradients[trait] + curvature * own
