@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -37,31 +37,40 @@ if hasattr(os, "register_at_fork"):
 
 
 def map_in_order(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
-    """Run ``function`` on all cores and yield its results in the order of ``items``.
-
-    Only a few results exist at a time, so large ones can be summed as they come.
-    """
-    n_threads = thread_count()
-    nested = threading.current_thread().name.startswith(_THREAD_NAME)
-    if n_threads == 1 or len(items) < 2 or nested:
-        yield from map(function, items)
-        return
-    pending: deque[Future[_Result]] = deque()
-    try:
-        for item in items:
-            pending.append(_pool(n_threads).submit(function, item))
-            if len(pending) >= 2 * n_threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    """As ``run_all``, but only a few results exist at a time, so large ones can be summed."""
+    size = 4 * thread_count() if len(items) > 1 else 1
+    for start in range(0, len(items), size):
+        yield from run_all(function, items[start : start + size])
 
 
 def run_all(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """Run ``function`` on all cores and list its results in the order of ``items``."""
-    return list(map_in_order(function, items))
+    if len(items) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
+        return [function(item) for item in items]
+    waiting, results = deque(enumerate(items)), dict[int, _Result]()
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the other threads start nothing new.
+
+    # The caller works too: waking a thread can take as long as a short task.
+    n_others = min(thread_count(), len(items)) - 1
+    others = [_pool(thread_count() - 1).submit(work) for _ in range(n_others)]
+    try:
+        work()
+    finally:
+        started = [other for other in others if not other.cancel()]
+        wait(started)
+    for other in started:
+        other.result()
+    return [results[index] for index in range(len(items))]
 
 
 def row_slices(n_rows: int) -> list[slice]:

@@ -129,24 +129,29 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
     examples, example_ids = encode_ids(frame["example"], answered, codes[0])
     workers, worker_ids = encode_ids(frame["worker"], answered, codes[1])
     responses, given = dense_codes(frame["label"].drop_nulls(), codes[2])
+    arrays = group_by_example(examples, workers, responses, len(example_ids.coded))
+    no_gold = np.full(len(example_ids.all), -1, np.int32)
+    return with_knowledge(
+        Crowd(*arrays, example_ids, worker_ids, given, no_gold, frame), gold, history
+    )
 
+
+def with_knowledge(crowd: Crowd, gold: Table | None, history: Table | None) -> Crowd:
+    """Add gold and a history to a crowd that has neither, and the classes that only they have."""
+    if gold is None and history is None:
+        return crowd
     known = None if gold is None else known_gold(gold)
     earlier = None if history is None else confusion_table(history)
-    classes = all_classes(given, known, earlier)
-    if len(classes) > len(given):
-        responses = positions(given, classes).astype(np.uint32)[responses]
-
-    all_gold = gold_codes(
-        known, example_ids.all, classes, partial(shared_positions, what="gold", other="labels")
-    )
-    return Crowd(
-        *group_by_example(examples, workers, responses, len(example_ids.coded)),
-        example_ids,
-        worker_ids,
-        classes,
-        all_gold,
-        frame,
-        None if earlier is None else encode_history(earlier, worker_ids, classes),
+    classes, labels = all_classes(crowd.classes, known, earlier), crowd.labels
+    if len(classes) > crowd.n_classes:
+        labels = positions(crowd.classes, classes).astype(np.uint32)[labels]
+    find = partial(shared_positions, what="gold", other="labels")
+    return replace(
+        crowd,
+        labels=labels,
+        classes=classes,
+        all_gold=gold_codes(known, crowd.example_ids.all, classes, find),
+        history=None if earlier is None else encode_history(earlier, crowd.worker_ids, classes),
     )
 
 

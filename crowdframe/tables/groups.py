@@ -43,21 +43,33 @@ class Groups:
     def of(cls, frame: pl.DataFrame, by: Sequence[str]) -> "Groups":
         columns = [frame.get_column(name) for name in by]
         codes = _joint_codes([_codes(column, column) for column in columns])
-        return cls(take_rows(pl.DataFrame(columns), np.unique(codes, return_index=True)[1]))
+        a_row = np.full(codes.max(initial=-1) + 1, -1)
+        a_row[codes] = np.arange(len(codes))
+        return cls(take_rows(pl.DataFrame(columns), a_row[a_row >= 0]))
 
-    def split(self, frame: pl.DataFrame) -> list[pl.DataFrame]:
-        """Split a table into one part per group. Rows that belong to no group are dropped."""
-        n_groups = self.keys.height
+    def codes(self, frame: pl.DataFrame) -> np.ndarray:
+        """The group of each row of a table that has the ``by`` columns, or -1."""
+        own, rows = self._codes_with(frame)
+        groups = np.full(max(own.max(initial=0), rows.max(initial=0)) + 1, -1)
+        groups[own] = np.arange(len(own))
+        return groups[rows]
+
+    def _codes_with(self, frame: pl.DataFrame) -> list[np.ndarray]:
         codes = _joint_codes(
             [np.concatenate([_codes(key, key), _codes(frame[key.name], key)]) for key in self.keys]
         )
-        order = np.argsort(codes[n_groups:], kind="stable")
-        ordered = codes[n_groups:][order]
-        starts = np.searchsorted(ordered, codes[:n_groups], "left")
-        stops = np.searchsorted(ordered, codes[:n_groups], "right")
+        return np.split(codes, [self.keys.height])
+
+    def split(self, frame: pl.DataFrame) -> list[pl.DataFrame]:
+        """Split a table into one part per group. Rows that belong to no group are dropped."""
+        own, rows = self._codes_with(frame)
+        order = np.argsort(rows.astype(np.min_scalar_type(rows.max(initial=0))), kind="stable")
+        starts, stops = (np.searchsorted(rows[order], own, side) for side in ("left", "right"))
         rest = pl.DataFrame([column for column in frame if column.name not in self.keys.columns])
+        rest = take_rows(rest, order)
         return [
-            take_rows(rest, order[start:stop]) for start, stop in zip(starts, stops, strict=True)
+            pl.DataFrame([column.slice(start, length) for column in rest])
+            for start, length in zip(starts.tolist(), (stops - starts).tolist(), strict=True)
         ]
 
     def stack(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -65,14 +77,19 @@ class Groups:
 
         With no group, pass the result for an empty table, which gives the columns.
         """
-        if clash := [name for name in self.keys.columns if name in parts[0].columns]:
-            raise InputError(f"The result has its own column {listing(clash)}. Rename it for by=.")
-        heights = [part.height for part in parts][: self.keys.height]
-        keys = take_rows(self.keys, np.repeat(np.arange(self.keys.height), heights))
-        body = parts[0].clone().head(sum(heights))
+        body = parts[0].clone()
         for part in parts[1:]:
             body.vstack(part, in_place=True)
-        return pl.DataFrame([*keys, *(column.rechunk() for column in body)])
+        return self.lead(body, [part.height for part in parts])
+
+    def lead(self, body: pl.DataFrame, heights: Sequence[int]) -> pl.DataFrame:
+        """Put the ``by`` columns before a table that has this many rows for each group."""
+        if clash := [name for name in self.keys.columns if name in body.columns]:
+            raise InputError(f"The result has its own column {listing(clash)}. Rename it for by=.")
+        keys = take_rows(
+            self.keys, np.repeat(np.arange(self.keys.height), heights[: self.keys.height])
+        )
+        return pl.DataFrame([*keys, *(column.rechunk() for column in body.head(keys.height))])
 
     def name(self, index: int) -> str:
         """Describe a group for a message."""

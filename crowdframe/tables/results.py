@@ -15,11 +15,12 @@ def ratio(above: ArrayLike, below: ArrayLike) -> Array:
 
 def float_columns(**columns: ArrayLike) -> list[pl.Series]:
     """Make float columns from arrays or single numbers. What is not finite becomes null."""
-    arrays = {name: np.atleast_1d(np.asarray(x, np.float64)) for name, x in columns.items()}
-    return [
-        pl.Series(name, values).scatter(np.flatnonzero(~np.isfinite(values)), None)
-        for name, values in arrays.items()
-    ]
+    made = []
+    for name, given in columns.items():
+        values = np.atleast_1d(np.asarray(given, np.float64))
+        column, undefined = pl.Series(name, values), np.flatnonzero(~np.isfinite(values))
+        made.append(column.scatter(undefined, None) if len(undefined) else column)
+    return made
 
 
 def count_columns(**columns: ArrayLike) -> list[pl.Series]:

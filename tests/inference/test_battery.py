@@ -302,3 +302,20 @@ def test_two_class_methods_name_the_classes_and_the_methods_that_fit(method):
     labels = pl.DataFrame({"worker": 1, "example": [1, 2, 3], "label": ["ash", "elm", "oak"]})
     with pytest.raises(cf.InputError, match=f"{method}.*'ash', 'elm', 'oak'.*dawid_skene"):
         cf.infer(labels, method)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("auto", {}), ("dawid_skene", {"smoothing": 0}), ("raykar", {"share_prior": (3, 2)})],
+)
+@given(data=st.data())
+def test_a_small_group_run_in_one_kernel_equals_the_loop(method, options, data):
+    labels = data.draw(labels_for(method, min_size=1))
+    gold = labels.select("example", label=1).head(data.draw(st.integers(0, 1)))
+    options = options | {"gold": gold if gold.height else None, "tol": 0}
+    grouped, alone = (
+        infer(labels.with_columns(q=0), method, by="q", **options),
+        infer(labels, method, **options),
+    )
+    for name in TABLES:
+        assert_frame_equal(getattr(grouped, name).drop("q"), getattr(alone, name), abs_tol=1e-9)

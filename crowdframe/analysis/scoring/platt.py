@@ -40,25 +40,31 @@ def fit_curve(confidence: Array, right: Array, population: Array) -> Callable[[A
 
     # Levels and log slopes on a grid that zooms in on the posterior, however narrow it is.
     middle, half_width = np.array([1.0, 0.0]), np.array([8.0, 3.0])
-    unit = np.stack(np.meshgrid(*[np.linspace(-1, 1, 31)] * 2), axis=2).reshape(-1, 2)
-    for _ in range(4):
+    unit = np.stack(np.meshgrid(*[np.linspace(-1, 1, 13)] * 2), axis=2).reshape(-1, 2)
+    used = np.flatnonzero(shares + n_right + n_wrong)
+    n_right, n_wrong, shares = n_right[used], n_wrong[used], shares[used]
+
+    def lines_at(grid: Array, knots: Array) -> Array:
+        return grid[:, :1] + usual_slope * np.exp(grid[:, 1:]) * (knots - centre)
+
+    for _ in range(5):
         grid = middle + half_width * unit
-        lines = grid[:, :1] + usual_slope * np.exp(grid[:, 1:]) * (_KNOTS - centre)
-        log_right, log_wrong = -np.logaddexp(0, -lines), -np.logaddexp(0, lines)
-        curves = np.exp(log_right)
-        z_score = ((_KNOT_CONFIDENCES - curves) @ shares - _USUAL_OVERCONFIDENCE) / spread
+        lines = lines_at(grid, _KNOTS[used]).clip(-700, 700)
+        curves = 1 / (1 + np.exp(-lines))
+        log_right = np.log(curves)
+        z_score = ((_KNOT_CONFIDENCES[used] - curves) @ shares - _USUAL_OVERCONFIDENCE) / spread
         log_posterior = (
             log_right @ n_right
-            + log_wrong @ n_wrong
+            + (log_right - lines) @ n_wrong
             - 0.5 * z_score**2
-            + np.log(np.exp(log_right + log_wrong) @ shares + 1e-300)  # From level to accuracy.
+            + np.log((curves * (1 - curves)) @ shares + 1e-300)  # From level to accuracy.
             - 0.5 * (grid[:, 1] / _LOG_SLOPE_SPREAD) ** 2
         )
         weights = np.exp(log_posterior - log_posterior.max())
         weights /= weights.sum()
         middle = weights @ grid
-        half_width = np.maximum(4 * np.sqrt(weights @ (grid - middle) ** 2), half_width / 8)
-    curve = weights @ curves
+        half_width = np.maximum(4 * np.sqrt(weights @ (grid - middle) ** 2), half_width / 4)
+    curve = weights @ (0.5 + np.tanh(lines_at(grid, _KNOTS) / 2) / 2)
     return lambda values: np.interp(_compressed_log_odds(values), _KNOTS, curve)
 
 

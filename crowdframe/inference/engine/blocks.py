@@ -10,6 +10,7 @@ A method is written once, as steps: module-level functions that take one block. 
 Only ``update`` may change anything, because a cluster repeats steps after it loses a worker.
 """
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ _Value = TypeVar("_Value", covariant=True)
 _Result = TypeVar("_Result")
 
 _ALWAYS_FITS = 2**27
+_SMALL = 20_000
 # With many classes, a small table can ask for arrays that its responses cannot begin to fill.
 _MANY_CLASSES = 500
 _MAX_FLOATS_PER_RESPONSE = 2000
@@ -54,6 +56,12 @@ class Block:
     def responses(self) -> tuple[Array, Array, Array]:
         """The first three arguments of most kernels."""
         return self.offsets, self.workers, self.labels
+
+    @cached_property
+    def cells(self) -> Array:
+        """Each response's worker and label as one code, which saves the fastest sweeps a read."""
+        cells = self.workers * np.uint32(self.n_classes)
+        return np.add(cells, self.labels, out=cells)
 
     def only(self, kept: Array) -> "Block":
         """The block with only the marked responses. An example may be left with none."""
@@ -92,6 +100,12 @@ class Run(ABC):
         """Each worker's number of responses."""
         return self.sum(_count_labels)
 
+    @property
+    def is_small_group(self) -> bool:
+        """Whether Python's work between rounds would cost more than the rounds."""
+        is_small = self.n_responses <= _SMALL and self.n_workers * self.n_classes**2 <= 8 * _SMALL
+        return self.is_group and is_small and len(self.blocks) == 1 and self.history is None
+
     def past_record(self) -> tuple[Array, Array]:
         """Each worker's right and wrong answers in the history."""
         if (past := self.history) is None:
@@ -116,6 +130,8 @@ class Run(ABC):
 
     def on(self, blocks: "PerBlock[Block]") -> Self:
         """The same run on altered blocks, which must hold the same examples."""
+        if all(map(operator.is_, blocks.parts, self.blocks)):
+            return self
         altered = replace(self, blocks=blocks.parts)
         altered.n_responses = int(altered.n_labels.sum())
         return altered

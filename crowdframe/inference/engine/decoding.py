@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -25,19 +25,27 @@ from crowdframe.tables.results import count_columns, float_columns, ratio
 Columns = dict[str, Array]
 
 
+class Coded(NamedTuple):
+    """A column of ids or names, as their codes; -1 is null."""
+
+    values: pl.Series
+    codes: Array
+
+
 @dataclass(frozen=True)
 class Estimates:
     """What a method's fit returns."""
 
     posterior: PerBlock[Posterior]
     trace: Trace = field(default_factory=Trace)
-    workers: Mapping[str, Array | pl.Series] = field(default_factory=dict)
+    workers: Mapping[str, Array | Coded] = field(default_factory=dict)
     """The method's own worker columns; NaN is undefined."""
     examples: PerBlock[Columns] | None = None
     """The method's own columns of the consensus."""
     rule: Rule = field(default_factory=Rule)
     threshold: float | None = None
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    tables: Mapping[str, Callable[[], pl.DataFrame]] = field(default_factory=dict)
+    """The method's own tables, each built when it is first read."""
     held_out: Callable[[], PerBlock[Posterior]] | None = None
     """A way to the gold examples' posterior as if they had no gold, if that beats fitting again."""
     warning: str | None = None
@@ -90,6 +98,27 @@ def consensus_table(crowd: Examples, parts: Sequence[Columns]) -> pl.DataFrame:
     )
 
 
+class _Joined(NamedTuple):
+    example_ids: Ids
+    all_gold: Array
+    classes: pl.Series
+
+
+def joined_consensus(crowds: Sequence[Examples], estimates: Sequence[Estimates]) -> pl.DataFrame:
+    """The groups' consensus tables end to end, built at once."""
+    examples, classes = crowds[0].example_ids.all.clear(), crowds[0].classes.clear()
+    parts, rows, gold = [], [], []
+    for crowd, own in zip(crowds, estimates, strict=True):
+        ids, first = crowd.example_ids, len(classes)
+        parts += [part | {"label": part["label"] + first} for part in own.decisions().parts]
+        rows.append(ids.gather(np.arange(len(crowd.all_gold))) + len(examples))
+        gold.append(np.where(crowd.all_gold < 0, -1, crowd.all_gold + first))
+        examples.append(ids.all)
+        classes.append(crowd.classes)
+    ids = Ids(examples.rechunk(), np.concatenate(rows))
+    return consensus_table(_Joined(ids, np.concatenate(gold), classes.rechunk()), parts)
+
+
 def probability_table(crowd: Examples, posteriors: Sequence[Posterior]) -> pl.DataFrame:
     """Decode the blocks' posteriors. An example without a response has only its gold label."""
     ids, all_gold, classes = crowd.example_ids, crowd.all_gold, crowd.classes
@@ -112,11 +141,12 @@ def probability_table(crowd: Examples, posteriors: Sequence[Posterior]) -> pl.Da
     )
 
 
-def worker_table(ids: Ids, n_labels: Array, **columns: Array | pl.Series) -> pl.DataFrame:
+def worker_table(ids: Ids, n_labels: Array, **columns: Array | Coded) -> pl.DataFrame:
     """Decode values per worker code. A worker without a response gets nulls."""
-    codes = ids.spread(np.arange(len(n_labels)), -1)
     own = [
-        take(x if isinstance(x, pl.Series) else float_columns(x=x)[0], codes).alias(name)
+        take(x.values, ids.spread(x.codes, -1)).alias(name)
+        if isinstance(x, Coded)
+        else float_columns(**{name: ids.spread(x, np.nan)})[0]
         for name, x in columns.items()
     ]
     return pl.DataFrame([ids.all, *count_columns(n_labels=ids.spread(n_labels, 0)), *own])
@@ -131,4 +161,5 @@ def summary_table(name: str, estimates: Estimates, workers: Ids) -> pl.DataFrame
     if name == "classes":
         shares = ratio(posterior.sum(class_totals)[: len(run.classes)], run.n_examples)
         return pl.DataFrame([run.classes, *float_columns(share=shares)])
-    return estimates.trace.table() if name == "trace" else estimates.tables.get(name)
+    build = estimates.trace.table if name == "trace" else estimates.tables.get(name)
+    return None if build is None else build()

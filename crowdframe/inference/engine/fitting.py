@@ -84,9 +84,10 @@ class BlockModel(Model):
         return replace(estimates, posterior=posterior, warning=warning)
 
     def infer(self, crowd: Crowd, seed: int, is_group: bool = False) -> Inference:
-        return self._decoded(crowd, self.solve(LocalRun.of(crowd, seed, is_group)))
+        return self.decoded(crowd, self.solve(LocalRun.of(crowd, seed, is_group)))
 
-    def _decoded(self, crowd: Crowd, estimates: Estimates) -> Inference:
+    def decoded(self, crowd: Crowd, estimates: Estimates) -> Inference:
+        """The result whose tables are built from these estimates."""
         run = estimates.posterior.run
 
         def build(name: str) -> pl.DataFrame | None:
@@ -99,7 +100,7 @@ class BlockModel(Model):
             blind = None
             if estimates.held_out is not None:
                 posterior = replace(estimates.held_out(), run=run)
-                blind = self._decoded(
+                blind = self.decoded(
                     crowd.without_gold(crowd.all_gold >= 0),
                     Estimates(posterior, rule=estimates.rule),
                 )

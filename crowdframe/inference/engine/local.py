@@ -40,9 +40,13 @@ class LocalRun(Run):
         return map_in_order(lambda own: call(*own), list(zip(self.blocks, *parts, strict=True)))
 
     def sum_calls(self, call: Callable[..., _Result], *parts: list[Any]) -> _Result:
+        if len(self.blocks) == 1:
+            return call(*self.blocks, *[part[0] for part in parts])
         return add_up(self._each(call, *parts))
 
     def map_calls(self, call: Callable[..., Any], *parts: list[Any]) -> list[Any]:
+        if len(self.blocks) == 1:
+            return [self.sum_calls(call, *parts)]
         return list(self._each(call, *parts))
 
     def update_calls(self, call: Callable[..., _Result], parts: list[Any]) -> _Result:
@@ -62,9 +66,12 @@ class LocalRun(Run):
 def _cut(crowd: Crowd) -> list[Block]:
     """Cut by the data alone, never by the threads, so that sums round alike on every machine."""
     n_responses, n_classes = len(crowd.labels), max(crowd.n_classes, 1)
+    if n_responses < _RESPONSES_PER_BLOCK:
+        responses, ids = (crowd.offsets, crowd.workers, crowd.labels), crowd.example_ids.coded
+        return [Block(*responses, crowd.gold, ids, crowd.n_workers, n_classes)]
     # Each block returns its own worker statistics, which must not outweigh its responses.
     size = max(_RESPONSES_PER_BLOCK, 8 * crowd.n_workers * min(n_classes, 8) ** 2)
-    wanted = min(max(n_responses // size, 1 + (n_responses >= _RESPONSES_PER_BLOCK)), _MOST_BLOCKS)
+    wanted = min(max(n_responses // size, 2), _MOST_BLOCKS)
     n_blocks = 1 << (wanted.bit_length() - 1)
     cuts = (np.arange(1, n_blocks) * n_responses // n_blocks).astype(np.uint32)
     bounds = [0, *np.searchsorted(crowd.offsets, cuts).tolist(), crowd.n_examples]

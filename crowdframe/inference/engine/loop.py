@@ -7,6 +7,7 @@ from typing import TypeAlias
 import polars as pl
 
 from crowdframe._checks import check_choice, check_number
+from crowdframe._typing import Array
 from crowdframe.progress import progress_bar
 
 
@@ -60,3 +61,13 @@ class Loop:
                 if self.tol > 0 and change <= self.tol:
                     break
         return Trace(changes, objectives or None, converged=changes[-1] <= self.tol)
+
+    @property
+    def limits(self) -> tuple[int, float]:
+        """``max_iter`` and ``tol`` as a kernel takes them."""
+        return min(int(self.max_iter), 2**62), float(self.tol)
+
+    def trace_of(self, changes: Array, objectives: Array | None = None) -> Trace:
+        """The trace of rounds that ran in one kernel, by the same rule."""
+        listed = None if objectives is None else objectives.tolist()
+        return Trace(changes.tolist(), listed, converged=bool(changes[-1] <= self.tol))

@@ -15,6 +15,8 @@ from crowdframe.inference.engine.posterior import (
 )
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.result import Inference
+from crowdframe.kernels.models.small_groups import dawid_skene_rounds
+from crowdframe.kernels.simd import width
 
 
 @checks_options
@@ -86,7 +88,15 @@ def expectation_maximization(
     posterior = run.map(vote_shares)
     expected = posterior.sum(confusions.tally)
     pseudo_counts = confusions.with_history(run, pseudo_counts)
-    matrices = expected.counts
+    matrices = np.empty_like(expected.counts)
+    if run.is_small_group:  # The same rounds, without returning to Python between them.
+        (block,), priors = run.blocks, (pseudo_counts, class_counts)
+        state = posterior.parts[0], expected.counts, expected.totals
+        sizes = loop.limits, width(run.n_classes)
+        rounds = dawid_skene_rounds(
+            (block.offsets, block.cells, block.gold), priors, *sizes, state, matrices
+        )
+        return Estimates(posterior, loop.trace_of(*rounds)), matrices
 
     def next_round() -> tuple[float, float]:
         nonlocal expected, matrices

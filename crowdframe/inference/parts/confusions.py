@@ -36,20 +36,23 @@ def require_room(run: Run, name: str) -> None:
 def tally(block: Block, posterior: Array) -> Tally:
     """Tally the responses against a posterior."""
     counts = np.zeros((block.n_workers, block.n_classes, posterior.shape[1]))
-    kernels.count(*block.responses, posterior, width(posterior.shape[1]), counts)
+    kernels.count(block.offsets, block.cells, posterior, width(posterior.shape[1]), counts)
     return Tally(counts, column_sums(posterior))
 
 
 def e_step(posterior: PerBlock[Array], prior: Array, likelihood: Array) -> Tally:
     """Update every example's posterior under these parameters, and tally the responses again."""
     prior, likelihood = floored(prior), floored(likelihood)
-    return posterior.update(_sweep, prior, likelihood, kernels.safe_run(likelihood))
+    return posterior.update(
+        _sweep, prior, likelihood, kernels.safe_run(likelihood.min(initial=0.5))
+    )
 
 
 def _sweep(block: Block, posterior: Array, prior: Array, likelihood: Array, safe_run: int) -> Tally:
     counts, totals = np.zeros(likelihood.shape), np.zeros(len(prior))
     change, log_likelihood = kernels.sweep(
-        *block.responses,
+        block.offsets,
+        block.cells,
         block.gold,
         prior,
         likelihood,

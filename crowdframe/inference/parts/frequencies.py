@@ -81,7 +81,7 @@ def fit_threshold(run: Run, positive: object, find: Callable[[Curve], Cut]) -> E
         ]
     )
     return Estimates(
-        with_true_ties(scores), rule=rule, threshold=threshold, tables={"frequencies": table}
+        with_true_ties(scores), rule=rule, threshold=threshold, tables={"frequencies": table.clone}
     )
 
 

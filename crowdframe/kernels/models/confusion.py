@@ -2,12 +2,15 @@
 
 Dawid-Skene, RY, IBCC, MACE and EBCC differ only in how they fill ``likelihood[worker, label,
 state]``, the chance of an answer in a hidden state. The states are the classes, or in EBCC
-an equal number of subtypes of each class. ``counts`` has the same layout.
+an equal number of subtypes of each class. ``counts`` has the same layout. A response's *cell* is
+its row in those tables: ``worker * n_classes + label``.
 """
 
 from collections.abc import Sized
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from crowdframe.kernels.hashing import scramble, uniform
 from crowdframe.kernels.jit import Array, kernel
@@ -16,47 +19,51 @@ from crowdframe.kernels.simd import add_row, multiply_row, scratch
 
 LOWEST_LIKELIHOOD = 1e-30
 """The floor under priors and likelihoods, so that no example is impossible in every state."""
+_CACHED_FLOATS = 1 << 14
 
 
-def safe_run(likelihood: Array) -> int:
-    """How many likelihoods and one prior can be multiplied while staying above 1e-200."""
-    return int(170 / -np.log10(likelihood.min(initial=0.5)))
+@register_jitable
+def safe_run(lowest: float) -> int:
+    """How many likelihoods this low and one prior can be multiplied while staying above 1e-200."""
+    return int(170 / -np.log10(min(lowest, 0.5)))
 
 
 @kernel
 def _weigh_in_logs(
-    workers: Array, labels: Array, likelihood: Array, run: int, joint: Array
+    cells: Array, start: Any, stop: Any, likelihood: Array, run: int, joint: Array, logs: Array
 ) -> float:
-    """Multiply ``joint`` by likelihoods whose product would underflow; return its log scale."""
-    logs = np.zeros(len(joint))
-    for response in range(len(workers)):
-        for state in range(len(joint)):
-            joint[state] *= likelihood[workers[response], labels[response], state]
-        if (response + 1) % run == 0 or response + 1 == len(workers):
-            for state in range(len(joint)):
+    """Multiply ``joint`` by likelihoods too many for one product; return the log of its scale."""
+    n_states, since = len(joint), 0
+    for state in range(n_states):
+        logs[state] = np.log(joint[state])
+        joint[state] = 1.0
+    for response in range(start, stop):
+        for state in range(n_states):
+            joint[state] *= likelihood[np.int64(cells[response]) * n_states + state]
+        since += 1
+        if since == run or response + np.uint64(1) == stop:
+            since = 0
+            for state in range(n_states):
                 logs[state] += np.log(joint[state])
                 joint[state] = 1.0
-    return exp_from_peak(logs, joint, len(joint))
+    return exp_from_peak(logs, joint, n_states)
 
 
 @kernel
-def count(
-    offsets: Array, workers: Array, labels: Array, posterior: Array, width: Sized, counts: Array
-) -> None:
-    """Add each response's posterior to ``counts[worker, label]``."""
-    n_classes, belief = np.uint64(counts.shape[1]), scratch(width)
+def count(offsets: Array, cells: Array, posterior: Array, width: Sized, counts: Array) -> None:
+    """Add each response's posterior to its cell of ``counts``."""
+    belief = scratch(width)
     for example in range(len(posterior)):
         for state in range(len(width)):
             belief[state] = posterior[example, state]
         for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
-            add_row(counts, workers[response] * n_classes + labels[response], belief, 0, width)
+            add_row(counts, cells[response], belief, 0, width)
 
 
 @kernel
 def sweep(
     offsets: Array,
-    workers: Array,
-    labels: Array,
+    cells: Array,
     gold: Array,
     prior: Array,
     likelihood: Array,
@@ -66,33 +73,33 @@ def sweep(
     counts: Array,
     totals: Array,
 ) -> tuple[float, float]:
-    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the expected state sizes.
+    """Overwrite ``posterior``; add it to ``counts`` and ``totals``, the examples per state.
 
     ``run`` comes from ``safe_run`` and ``width`` from ``simd.width``. Returns the largest change of
-    a probability, and the log-likelihood. Products avoid the ``exp`` that a sum of logs needs;
-    only an example with gold or more than ``run`` responses takes logs, once per run.
+    a probability, and the log-likelihood. Products avoid the ``exp`` that a sum of logs needs; only
+    an example with gold or more than ``run`` responses takes logs, once per run.
     """
     index = np.uint64  # Numba checks every signed index for being negative.
-    n_states, n_classes = index(len(width)), index(likelihood.shape[1])
-    subtypes = len(width) // likelihood.shape[1]
-    belief = posterior.reshape(-1)
-    joint, mass, spare = scratch(width), scratch(width), np.empty(len(width))
+    n_states, subtypes = index(len(width)), len(width) // likelihood.shape[1]
+    belief, rows = posterior.reshape(-1), likelihood.reshape(-1)
+    joint, mass, first, moved = scratch(width), scratch(width), scratch(width), scratch(width)
+    spare, logs = np.empty(len(width)), np.empty(len(width))
     for state in range(n_states):
-        mass[state] = 0.0
-    change, log_evidence, evidence = 0.0, 0.0, 1.0
+        mass[state], moved[state], first[state] = 0.0, 0.0, prior[state]
+    # Larger tables are counted in a pass of their own, so that one needs the cache at a time.
+    both_fit = counts.size <= _CACHED_FLOATS
+    log_evidence, evidence = 0.0, 1.0
     for example in range(len(gold)):
         start, stop = index(offsets[example]), index(offsets[example + 1])
         if gold[example] < 0 and stop - start <= index(run):
             for state in range(n_states):
-                joint[state] = prior[state]
+                joint[state] = first[state]
             for response in range(start, stop):
-                cell = workers[response] * n_classes + labels[response]
-                multiply_row(joint, 0, likelihood, cell, width)
+                multiply_row(joint, 0, likelihood, cells[response], width)
         else:
             for k in range(len(width)):
                 spare[k] = prior[k] if gold[example] < 0 or k // subtypes == gold[example] else 0.0
-            own = slice(start, stop)
-            log_evidence += _weigh_in_logs(workers[own], labels[own], likelihood, run, spare)
+            log_evidence += _weigh_in_logs(cells, start, stop, rows, run, spare, logs)
             for state in range(n_states):
                 joint[state] = spare[state]
         total = 0.0
@@ -102,17 +109,21 @@ def sweep(
         if not 1e-100 < evidence < 1e100:
             log_evidence += np.log(evidence)
             evidence = 1.0
-        scale, row, moved = 1.0 / total, index(example) * n_states, 0.0
+        scale, row = 1.0 / total, index(example) * n_states
         for state in range(n_states):
             joint[state] *= scale
-            moved = max(moved, abs(joint[state] - belief[row + state]))
+            step = abs(joint[state] - belief[row + state])
+            moved[state] = step if step > moved[state] else moved[state]
             belief[row + state] = joint[state]
-        change = max(change, moved)
         add_row(mass, 0, joint, 0, width)
+        for response in range(start, stop if both_fit else start):
+            add_row(counts, cells[response], joint, 0, width)
+    change = 0.0
     for state in range(n_states):
         totals[state] += mass[state]
-    # A pass of its own, so that only one of the two tables needs the cache at a time.
-    count(offsets, workers, labels, posterior, width, counts)
+        change = moved[state] if moved[state] > change else change
+    if not both_fit:
+        count(offsets, cells, posterior, width, counts)
     return change, log_evidence + np.log(evidence)
 
 

@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
+from scipy.special import expit, logit
 
 import crowdframe as cf
 from crowdframe.inference.engine import local
 from crowdframe.inference.methods.auto import blend as blending
 from crowdframe.kernels.models import auto as ensemble
 from crowdframe.kernels.models import shortlist
+from crowdframe.kernels.models.pooling import m_step
 from crowdframe.tables.encoding import encode
 from tests.inference.test_battery import assert_sound
 from tests.strategies import integer_labels
@@ -89,6 +91,34 @@ def test_the_member_for_many_classes_obeys_the_rules(labels):
     assert fit.consensus.join(gold, on=["example", "label"])["confidence"].to_list() == [1]
     given_labels = {*labels.select("example", "label").rows(), *gold.rows()}
     assert set(fit.consensus.drop_nulls().select("example", "label").rows()) <= given_labels
+
+
+@pytest.mark.parametrize(("n_classes", "kinds"), [(1, 1), (2, 1), (2, 2), (4, 1)])
+@pytest.mark.parametrize("independent", [False, True])
+def test_the_m_step_agrees_with_numpy(n_classes, kinds, independent):
+    is_right = np.eye(n_classes).repeat(kinds, axis=1)
+    counts = np.random.default_rng(0).gamma(2, 4 + 20 * is_right, (9, *is_right.shape))
+    seen, right = counts.sum(1), (counts * is_right).sum(1)
+    crowd, strength = (right.sum() + 2) / (seen.sum() + 3), 3
+    prior = ((right.sum(1) + 30 * crowd) / (seen.sum(1) + 30))[:, None]
+    if independent:
+        by_class = (right.sum(0) + 30 * crowd) / (seen.sum(0) + 30)
+        prior = expit(logit(prior) + logit(by_class) - logit(crowd))
+        excess = ((right - seen * prior) ** 2 / (prior * (1 - prior)) - seen).sum()
+        strength = np.clip((seen * (seen - 1)).sum() / max(excess, 1e-9), 3, 1000)
+    accuracy = (right + strength * prior) / (seen + strength)
+    mistakes = 1 - is_right
+    if n_classes > 2:
+        usual = (counts * mistakes).sum(0) + mistakes
+        mistakes = counts * mistakes + usual / usual.sum(0) * (n_classes - 1) * strength / 3
+        mistakes /= mistakes.sum(1, keepdims=True)
+    expected = accuracy[:, None] * is_right + (1 - accuracy[:, None]) * mistakes
+
+    found = np.empty(seen.shape), np.empty(counts.shape)
+    lowest = m_step(counts, (3.0, 30.0), independent, independent, *found)
+    np.testing.assert_allclose(found[0], accuracy)
+    np.testing.assert_allclose(found[1], expected)
+    assert lowest == found[1].min()
 
 
 @given(integer_labels(min_size=1, nulls=False))

@@ -1,7 +1,6 @@
 """The probabilities without gold: a model and a vote, weighted by how far workers err together."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
 from crowdframe.inference.engine.posterior import Posterior, count_correct, sparse_vote_shares
 from crowdframe.inference.methods.auto.history import history_weight
-from crowdframe.inference.methods.auto.pooling import PooledModel, crowd_accuracy
+from crowdframe.inference.methods.auto.pooling import PooledModel
 from crowdframe.inference.methods.auto.roles import Roles
 from crowdframe.inference.methods.auto.shortlist import fit_shortlists
 from crowdframe.inference.parts.confusions import merged_subtypes
 from crowdframe.kernels.models import auto as kernels
+from crowdframe.kernels.models.pooling import crowd_accuracy
 
 _USUAL_DEPENDENCE = 0.05  # Assumed where examples have too few responses to measure it.
 _SLIGHT_DEPENDENCE = 0.02  # Below this, the workers may well be independent.
@@ -50,7 +50,7 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
 
     modelled = run if roles.is_modelled.all() else run.on(run.map(without, ~roles.is_modelled))
     model = PooledModel.start(modelled, kinds=1)
-    trace = loop.run("auto", model.next_round)
+    trace = model.fit(loop)
     dependence = _dependence(modelled, model)
     skill, contrary_share = _skill(run, model, roles)
 
@@ -63,11 +63,11 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
         member = model
         if run.n_classes == 2:  # With more classes, two rows per class are mostly noise.
             member = PooledModel.start(modelled, kinds=2)
-            replace(loop, max_iter=_ROUNDS_FOR_KINDS * loop.max_iter).run("auto", member.next_round)
+            member.fit(replace(loop, max_iter=_ROUNDS_FOR_KINDS * loop.max_iter))
         blend = blend.zip(member.posterior).map(_add_member, correlation, wary)
     if wary < 1:
         longer = replace(loop, max_iter=_ROUNDS_TO_CONVERGE * loop.max_iter)
-        converged = longer.run("auto", partial(model.next_round, independent=True)).converged
+        converged = model.fit(longer, independent=True).converged
         blend = blend.zip(model.posterior).map(_add_member, correlation, 1 - wary)
 
     vote = min(_VOTE_PER_DEPENDENCE * dependence, _MAX_VOTE)

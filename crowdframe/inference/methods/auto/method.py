@@ -1,8 +1,9 @@
 """``auto``: screen the workers, fit without gold, and then learn from the gold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from crowdframe._checks import checks_options
 from crowdframe._typing import Array, By, Table
 from crowdframe.inference.engine.blocks import Block, Run
-from crowdframe.inference.engine.decoding import Estimates
+from crowdframe.inference.engine.decoding import Coded, Estimates
 from crowdframe.inference.engine.loop import Loop
 from crowdframe.inference.engine.method import Method
 from crowdframe.inference.engine.posterior import Posterior, Rule
@@ -28,13 +29,13 @@ from crowdframe.inference.parts.gold_sample import (
 )
 from crowdframe.inference.result import Inference
 from crowdframe.kernels.models import auto as kernels
-from crowdframe.tables.ids import take
 from crowdframe.tables.order import Order
 
 _MIN_GOLD = 10
 _TWO_CAMPS = 0.15
 """With this share of contrary responses, a crowd that is wrong on the gold may be upside down."""
 _ROLES = pl.Series("role", ["worker", "copy", "rule", "constant"])
+_MEMBERS = {"member": pl.String, "weight": pl.Float64, "dependence": pl.Float64}
 _GOLD_USE = {"use": pl.String, "n_gold": pl.Int64, "reason": pl.String}
 
 
@@ -134,25 +135,26 @@ def _fit_with(fit: Callable[[Run, Roles, Loop], Blend], run: Run, loop: Loop) ->
     return replace(pinned, held_out=lambda: base)
 
 
-def _estimates(
-    blend: Blend, workers: dict[str, pl.Series], *use: tuple[str, int, str]
-) -> Estimates:
-    used = {member: float(weight) for member, weight in blend.weights.items() if weight > 0}
-    dependence = [float(blend.dependence)] * len(used)
+def _estimates(blend: Blend, workers: dict[str, Coded], *use: tuple[str, int, str]) -> Estimates:
+    dependence = blend.dependence
+    members = [(name, weight, dependence) for name, weight in blend.weights.items() if weight > 0]
     tables = {
-        "members": pl.DataFrame(
-            {"member": list(used), "weight": list(used.values()), "dependence": dependence}
-        ),
-        "gold_use": pl.DataFrame(
-            {name: [row[i] for row in use] for i, name in enumerate(_GOLD_USE)}, _GOLD_USE
-        ),
+        "members": partial(_table, members, _MEMBERS),
+        "gold_use": partial(_table, use, _GOLD_USE),
     }
     return Estimates(blend.posterior, blend.trace, workers, tables=tables)
 
 
-def _worker_columns(run: Run, roles: Roles, groups: Array) -> dict[str, pl.Series]:
-    codes = np.select([roles.is_constant, roles.is_rule, groups >= 0], [3, 2, 1], 0)
-    return {"role": take(_ROLES, codes), "merged_with": take(run.worker_ids, groups)}
+def _table(rows: Sequence[tuple[Any, ...]], schema: dict[str, Any]) -> pl.DataFrame:
+    columns = enumerate(schema.items())
+    return pl.DataFrame(
+        [pl.Series(name, [row[i] for row in rows], kind) for i, (name, kind) in columns]
+    )
+
+
+def _worker_columns(run: Run, roles: Roles, groups: Array) -> dict[str, Coded]:
+    codes = np.where(roles.is_constant, 3, np.where(roles.is_rule, 2, groups >= 0))
+    return {"role": Coded(_ROLES, codes), "merged_with": Coded(run.worker_ids, groups)}
 
 
 def _without_duplicates(block: Block) -> Block:

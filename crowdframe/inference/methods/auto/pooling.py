@@ -12,22 +12,20 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.loop import Loop, Trace
 from crowdframe.inference.engine.posterior import (
     vote_shares,
 )
 from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.parts import confusions
+from crowdframe.kernels.models.pooling import m_step
+from crowdframe.kernels.models.small_groups import pooled_rounds
+from crowdframe.kernels.simd import width
 
 # How many responses each prior is worth.
 _OWN_ACCURACY = 3.0
 _CROWD_ACCURACY = 30.0
-_STRONGEST = 1000.0
 _CLEAR_SHARE = 0.75
-
-
-def crowd_accuracy(n_correct: float, n_labels: float, n_classes: int) -> float:
-    """The crowd's accuracy, held above chance so that an unknown worker is never inverted."""
-    return max((n_correct + 2) / (n_labels + 3), min(0.2 + 0.8 / n_classes, 0.6))
 
 
 @dataclass
@@ -44,28 +42,37 @@ class PooledModel:
         posterior = run.map(_start) if kinds == 1 else run.map(_hard_and_clear)
         return cls(run, kinds, posterior, posterior.sum(confusions.tally))
 
-    def next_round(self, independent: bool = False) -> tuple[float, None]:
-        """Run a round of EM.
+    def fit(self, loop: Loop, independent: bool = False) -> Trace:
+        """Run rounds of EM.
 
         If the workers are ``independent``, the data can be trusted to show which classes are hard
         for all, and how much workers differ by class. Otherwise both would feed EM's drift.
         """
-        shares = self.counted.totals + 0.5
-        shares /= shares.sum()
-        self.counted = confusions.e_step(self.posterior, shares, self._likelihood(independent))
-        return self.counted.change, None
+        if self.run.is_small_group:  # The same rounds, without returning to Python between them.
+            (block,), (counts, totals, *_) = self.run.blocks, self.counted
+            options = (_OWN_ACCURACY, _CROWD_ACCURACY), independent, loop.limits, width(len(totals))
+            state = self.posterior.parts[0], counts, totals
+            return loop.trace_of(
+                pooled_rounds((block.offsets, block.cells, block.gold), *options, state)
+            )
+
+        def next_round() -> tuple[float, None]:
+            shares = (self.counted.totals + 0.5) / (self.counted.totals + 0.5).sum()
+            likelihood = self._m_step(independent, independent)[1]
+            self.counted = confusions.e_step(self.posterior, shares, likelihood)
+            return self.counted.change, None
+
+        return loop.run("auto", next_round)
 
     def accuracy_by_class(self) -> Array:
         """Each worker's chance of a right answer on each class, allowing for hard classes."""
-        return self._accuracy(self._counts(), by_class=True, learn_strength=False)[0]
+        return self._m_step(by_class=True, learn_strength=False)[0]
 
     def worker_record(self) -> tuple[Array, Array]:
         """Each worker's expected right answers and all their answers, history included."""
         counts = self._counts()
-        return np.einsum("wls,ls->w", counts, self._is_right()), np.einsum("wls->w", counts)
-
-    def _is_right(self) -> Array:
-        return np.eye(self.run.n_classes).repeat(self.kinds, axis=1)
+        by_kind = counts.reshape(*counts.shape[:2], counts.shape[1], self.kinds)
+        return np.einsum("wkkm->w", by_kind), np.einsum("wls->w", counts)
 
     def _counts(self) -> Array:
         if self.run.history is None:
@@ -75,40 +82,12 @@ class PooledModel:
         weight = history_weight(self.run, strict=self.kinds > 1) / self.kinds
         return self.counted.counts + weight * past.repeat(self.kinds, axis=2)
 
-    def _accuracy(self, counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, float]:
-        """Each worker's accuracy in each hidden state, and its prior's worth in responses."""
-        seen, right = (
-            np.einsum("wls->ws", counts),
-            np.einsum("wls,ls->ws", counts, self._is_right()),
-        )
-        crowd = crowd_accuracy(right.sum(), seen.sum(), self.run.n_classes)
-
-        def pooled(axes: str) -> Array:
-            n_right, n_seen = np.einsum(axes, right), np.einsum(axes, seen)
-            return (n_right + _CROWD_ACCURACY * crowd) / (n_seen + _CROWD_ACCURACY)
-
-        prior = pooled("ws->w")[:, None]
-        if by_class:  # Otherwise the common class would set the accuracy on a rare one.
-            odds = _odds(prior) * _odds(pooled("ws->s")) / _odds(crowd)
-            prior = odds / (1 + odds)
-        strength = _learned_strength(right, seen, prior) if learn_strength else _OWN_ACCURACY
-        return (right + strength * prior) / (seen + strength), strength
-
-    def _likelihood(self, independent: bool) -> Array:
-        counts, is_right, n_classes = self._counts(), self._is_right(), self.run.n_classes
-        accuracy, strength = self._accuracy(counts, independent, independent)
-        if n_classes <= 2:
-            mistakes = 1.0 - is_right
-        else:
-            mistakes = counts * (1.0 - is_right)
-            usual = mistakes.sum(axis=0) + 1.0 - is_right
-            mistakes += usual / usual.sum(axis=0) * (n_classes - 1) * strength / _OWN_ACCURACY
-            mistakes = confusions.normalized(mistakes)
-        return accuracy[:, None] * is_right + (1.0 - accuracy[:, None]) * mistakes
-
-
-def _odds(probability: Array | float) -> Array:
-    return np.divide(probability, 1 - probability)
+    def _m_step(self, by_class: bool, learn_strength: bool) -> tuple[Array, Array]:
+        """Each worker's accuracy in each hidden state, and their likelihoods."""
+        counts, priors = self._counts(), (_OWN_ACCURACY, _CROWD_ACCURACY)
+        accuracy, likelihood = np.empty((len(counts), counts.shape[2])), np.empty(counts.shape)
+        m_step(counts, priors, by_class, learn_strength, accuracy, likelihood)
+        return accuracy, likelihood
 
 
 def _start(block: Block, use_gold: bool = True) -> Array:
@@ -118,17 +97,11 @@ def _start(block: Block, use_gold: bool = True) -> Array:
     return shares
 
 
-def _learned_strength(right: Array, seen: Array, overall: Array) -> float:
-    """Fit the beta-binomial's spread by moments: the less workers vary by class, the stronger."""
-    excess = ((right - seen * overall) ** 2 / (overall * (1 - overall)) - seen).sum()
-    pairs = np.maximum(seen * (seen - 1), 0).sum()
-    return max(_OWN_ACCURACY, min(pairs / excess, _STRONGEST)) if excess > 0 else _STRONGEST
-
-
 def _hard_and_clear(block: Block) -> Array:
     """Start at the vote shares, calling an example clear if enough responses give its class."""
     shares = _start(block)
     given = _start(block, use_gold=False) if block.gold.max(initial=-1) >= 0 else shares
-    clear = 1 / (1 + np.exp(30 * (_CLEAR_SHARE - given)))
-    split = np.stack([shares * (1 - clear), shares * clear], axis=2)
-    return split.reshape(block.n_examples, 2 * block.n_classes)
+    split = np.empty((block.n_examples, 2 * block.n_classes))
+    np.divide(shares, 1 + np.exp(30 * (_CLEAR_SHARE - given)), out=split[:, 1::2])
+    np.subtract(shares, split[:, 1::2], out=split[:, ::2])
+    return split

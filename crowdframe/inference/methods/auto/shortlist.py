@@ -11,9 +11,9 @@ from crowdframe.inference.engine.posterior import (
     sparse_vote_shares,
 )
 from crowdframe.inference.engine.statistics import Largest
-from crowdframe.inference.methods.auto.pooling import crowd_accuracy
 from crowdframe.inference.methods.auto.roles import Roles
 from crowdframe.kernels.models import shortlist as kernels
+from crowdframe.kernels.models.pooling import crowd_accuracy
 from crowdframe.tables.posterior import SparsePosterior
 
 _CROWD_ACCURACY = 5.0
