@@ -121,8 +121,6 @@ def shared_positions(ids: pl.Series, known: pl.Series, what: str, other: str) ->
 def take(values: pl.Series, rows: Array) -> pl.Series:
     """Gather rows of a column; row -1 gives null."""
     if rows.dtype.kind == "i" and rows.min(initial=0) < 0:
-        if rows.max() < 0:
-            return values.clear(len(rows))
         return values.gather(pl.Series(rows).cast(pl.UInt32, strict=False))
     # Indexing skips the query engine, whose start-up dominates on small tables.
     return values[pl.Series(rows.astype(np.uint32, copy=False))]

@@ -49,8 +49,9 @@ class Model(ABC):
         answered = answered[np.argsort(stable_keys(take(ids.all, answered), seed))]
         unanswered = take(ids.all, np.setdiff1d(rows, answered))
         nothing = take(crowd.classes, np.full(len(unanswered), -1))
-        figures = pl.Series("probability", [], pl.Float64), pl.Series("chosen", [], pl.Boolean)
-        table = pl.DataFrame([unanswered, nothing, *(c.clear(len(unanswered)) for c in figures)])
+        types = {"probability": pl.Float64, "chosen": pl.Boolean}
+        figures = [pl.Series(name, [None] * len(unanswered), kind) for name, kind in types.items()]
+        table = pl.DataFrame([unanswered, nothing, *figures])
         n_folds = _FOLDS if blind is None else 1
         for fold in range(min(n_folds, len(answered))):
             hidden = answered[fold::n_folds]
