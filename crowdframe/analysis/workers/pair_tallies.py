@@ -24,6 +24,7 @@ _CELLS_PER_OVERLAP = 4
 _WORDS_PER_OVERLAP = 1
 """The same for the words of the bit sets, against counting in the tables."""
 _MAX_DENSE_CELLS = 1 << 22
+_CHANCES_PER_RESPONSE = 4
 
 
 def tally_pairs(
@@ -47,13 +48,14 @@ def tally_pairs(
     dense = n_cells <= min(_CELLS_PER_OVERLAP * mean_overlap, _MAX_DENSE_CELLS / crowd.n_workers)
     if dense:
         ballots, bit_sets = _ballots(crowd, vote), _bit_sets(crowd, known, vote, mean_overlap)
+        prepared = ballots, bit_sets, _error_chances(crowd, vote, ballots)
 
     def tally(block: tuple[int, int]) -> Array:
         own = overlaps[block[0] : block[1]]
         max_pairs = int(np.minimum(own // min_overlap, crowd.n_workers).sum())
         tallies = np.empty((kernels.N_TALLIES, max_pairs + 1))
         if dense:
-            return tallies[:, : dense_pairs.tally_dense(block, *common, ballots, bit_sets, tallies)]
+            return tallies[:, : dense_pairs.tally_dense(block, *common, *prepared, tallies)]
         return tallies[:, : kernels.tally_sparse(block, *common, int(own.max()), tallies)]
 
     size = _OVERLAPS_PER_BLOCK * (_DENSE_BLOCK_FACTOR if dense else 1)
@@ -88,6 +90,18 @@ def _ballots(crowd: Crowd, vote: _Vote) -> tuple[Array, Array, Array]:
     weights = vote[2] if len(vote[2]) else np.ones(len(crowd.labels))
     dense_pairs.list_ballots(crowd.offsets, crowd.labels, weights, ballots)
     return ballots
+
+
+def _error_chances(
+    crowd: Crowd, vote: _Vote, ballots: tuple[Array, Array, Array]
+) -> tuple[Array, Array]:
+    """Compute the vote's error chances once per pair of ballots, if those are few."""
+    starts = np.append(0, np.cumsum(np.diff(ballots[0]).astype(np.int64) ** 2))
+    if not 0 < starts[-1] <= _CHANCES_PER_RESPONSE * len(vote[2]):
+        return starts, np.empty(0)
+    chances = starts, np.empty(starts[-1])
+    dense_pairs.list_error_chances(crowd.labels, vote, crowd.n_classes, ballots, chances)
+    return chances
 
 
 def _bit_sets(

@@ -50,6 +50,31 @@ def list_ballots(
 
 
 @kernel
+def list_error_chances(
+    labels: Array,
+    vote: tuple[Array, Array, Array, float],
+    n_classes: int,
+    ballots: tuple[Array, Array, Array],
+    chances: tuple[Array, Array],
+) -> None:
+    """For each example and two of its ballots, write the chance that the vote without them errs.
+
+    ``chances`` is where each example's square table starts, and the tables.
+    """
+    leaders, votes, weights, log_odds = vote
+    ballot_offsets, representatives, _ = ballots
+    for example in range(len(ballot_offsets) - 1):
+        cell = chances[0][example]
+        voters = representatives[ballot_offsets[example] : ballot_offsets[example + 1]]
+        for first in voters:
+            for second in voters:
+                pair = labels[first], weights[first], labels[second], weights[second]
+                found = vote_without_pair(leaders, votes, example, pair, log_odds, n_classes)
+                chances[1][cell] = found[1]
+                cell += 1
+
+
+@kernel
 def tally_dense(
     block: tuple[int, int],
     by_example: tuple[Array, Array, Array],
@@ -60,12 +85,13 @@ def tally_dense(
     min_overlap: int,
     ballots: tuple[Array, Array, Array],
     bit_sets: tuple[Array, Array, Array],
+    chances: tuple[Array, Array],
     tallies: Array,
 ) -> int:
     """As ``pairs.tally_sparse``. ``ballots`` holds the results of ``list_ballots``.
 
     ``bit_sets`` is each example's bit or -1, the offsets of the words of each reference class + 1,
-    and the result of ``set_bits``.
+    and the result of ``set_bits``. ``chances`` is the result of ``list_error_chances``, or empty.
     """
     offsets, workers, labels = by_example
     own_offsets, own_responses, own_examples = by_worker
@@ -88,7 +114,15 @@ def tally_dense(
             label, in_bits = labels[own], bit_of[example] >= 0
             if in_bits and len(truth[0]) and (truth[0][example] < 0 or truth[1][example] == 0):
                 continue
-            for ballot in range(ballot_offsets[example + 1] - ballot_offsets[example]):
+            # Unsigned indices spare Numba's check for negative ones.
+            later = range(np.uint64(own + 1), np.uint64(offsets[example + 1]))
+            n_ballots = ballot_offsets[example + 1] - ballot_offsets[example]
+            if in_bits and len(chances[1]):
+                start = np.uint64(chances[0][example] + np.int64(ballot_of[own] * n_ballots))
+                for other in later:
+                    errors[workers[other]] += chances[1][start + ballot_of[other]]
+                continue
+            for ballot in range(n_ballots):
                 voter = representatives[ballot_offsets[example] + ballot]
                 if len(truth[0]):
                     true, chance = truth[0][example], truth[1][example]
@@ -101,8 +135,6 @@ def tally_dense(
                 cells[ballot, 0] = (row + label) * 3 + (labels[voter] == label)
                 cells[ballot, 1] = (row + labels[voter]) * 3 + 2
                 error_chances[ballot] = chance if true >= 0 else 0.0
-            # Unsigned indices spare Numba's check for negative ones.
-            later = range(np.uint64(own + 1), np.uint64(offsets[example + 1]))
             if in_bits:
                 for other in later:
                     errors[workers[other]] += error_chances[ballot_of[other]]

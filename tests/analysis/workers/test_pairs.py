@@ -137,7 +137,8 @@ def test_lists_tables_and_bit_sets_give_the_same_figures(
         monkeypatch.setattr(pair_tallies, "_WORDS_PER_OVERLAP", words)
         return cf.worker_pairs(labels, truth, min_overlap=2)
 
-    for words in (0, 100):
+    for words, chances in (0, 0), (100, 0), (100, 100):
+        monkeypatch.setattr(pair_tallies, "_CHANCES_PER_RESPONSE", chances)
         assert_frame_equal(found(100, words), found(0, 0), rel_tol=1e-10, abs_tol=1e-11)
 
 
