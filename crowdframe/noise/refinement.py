@@ -125,8 +125,9 @@ def _may_refit(fit: Inference) -> bool:
         return False
     if "role" not in fit.workers:
         return True
-    special = fit.workers.filter(pl.col("role").is_in(["copy", "rule"]))
-    return special["n_labels"].sum() <= _MAX_SPECIAL * fit.workers["n_labels"].sum()
+    sizes = fit.workers["n_labels"].to_numpy()
+    is_special = fit.workers["role"].is_in(["copy", "rule"]).fill_null(False).to_numpy()
+    return bool(sizes[is_special].sum() <= _MAX_SPECIAL * sizes.sum())
 
 
 def _as_matrix(crowd: Crowd, table: pl.DataFrame) -> Array:

@@ -37,9 +37,9 @@ def ranking(ranks: Table, *, score: str = "score") -> Chart:
     alt = altair()
     numbers = ["mean", "low", "high", "mean_rank", "wins", "p_value", "n_datasets"]
     frame = style.read_columns(ranks, ["method"], numbers, "cf.rank_methods").drop_nulls("mean")
-    group = pl.when(pl.col("n_datasets") < pl.max("n_datasets")).then(pl.lit(_GROUPS[2]))
+    fewer = pl.when(pl.col("n_datasets") < pl.max("n_datasets")).then(pl.lit(_GROUPS[2]))
     group = (
-        group.when(pl.col("p_value") < 0.05).then(pl.lit(_GROUPS[1])).otherwise(pl.lit(_GROUPS[0]))
+        fewer.when(pl.col("p_value") < 0.05).then(pl.lit(_GROUPS[1])).otherwise(pl.lit(_GROUPS[0]))
     )
     data = frame.with_columns(
         method=style.safe_names(frame["method"]), key=style.axis_keys(frame["method"]), group=group
