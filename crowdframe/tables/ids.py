@@ -20,23 +20,31 @@ _ROWS_PER_CHECK = 1 << 17
 _FLOAT_EXACT_LIMIT = {pl.Float64: 2**53, pl.Float32: 2**24}
 
 
-def as_ids(column: pl.Series, what: str) -> pl.Series:
-    """Check that a column can hold ids or labels. Whole floats become integers, and NaN null."""
+def as_ids(column: pl.Series, what: str, holds_classes: bool = False) -> pl.Series:
+    """Check that a column can hold ids or labels. Whole floats become integers, and NaN null.
+
+    With ``holds_classes``, an error names the kind of answer that takes such labels.
+    """
     dtype = column.dtype
     if dtype.is_integer() or dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum):
         return column
     if dtype.is_float():
-        return _whole_floats(column, what)
+        return _whole_floats(column, what, holds_classes)
     if column.null_count() == len(column):
         return pl.Series(column.name, [None] * len(column), pl.String)
+    if not isinstance(dtype, pl.List | pl.Array):
+        advice = "Choose one of its fields." if dtype == pl.Struct else "Cast it to text."
+    elif holds_classes:
+        advice = "For several labels per response, use cf.tags, as in cf.tags.aggregate(labels)."
+    else:
+        advice = "Give each value its own row with explode."
     raise InputError(
         f"The column {column.name!r} of {what} has the type {dtype}. Ids and labels must be "
-        "integers, text, booleans, Categorical or Enum: "
-        + ("give each value its own row with explode." if dtype.is_nested() else "cast it to text.")
+        f"integers, text, booleans, Categorical or Enum. {advice}"
     )
 
 
-def _whole_floats(column: pl.Series, what: str) -> pl.Series:
+def _whole_floats(column: pl.Series, what: str, holds_classes: bool) -> pl.Series:
     values = column.to_numpy()
     limit = _FLOAT_EXACT_LIMIT.get(type(column.dtype), 2**11)  # type: ignore[arg-type]
     missing = np.isnan(values)
@@ -44,9 +52,12 @@ def _whole_floats(column: pl.Series, what: str) -> pl.Series:
     if len(bad):
         value = float(values[bad[0]])
         problem = "too large for a float to hold exactly" if value.is_integer() else "not whole"
+        advice = "Give ids and labels as integers or as text."
+        if holds_classes and np.isfinite(value) and not value.is_integer():
+            advice += " For numbers on a scale, use cf.ratings, as in cf.ratings.aggregate(labels)."
         raise InputError(
             f"The column {column.name!r} of {what} holds {value!r} in row {bad[0]} (counting "
-            f"from 0), which is {problem}. Give ids and labels as integers or as text."
+            f"from 0), which is {problem}. {advice}"
         )
     return column.cast(pl.Int64, strict=False)
 

@@ -176,7 +176,7 @@ def _checked(
     frame = to_frame(table, what, [*found.values(), *others])
     columns = []
     for role, name in found.items():
-        column = as_ids(frame.get_column(name), what)
+        column = as_ids(frame.get_column(name), what, holds_classes=role == "label")
         columns.append((column if role == "label" else without_nulls(column, what)).alias(role))
     return pl.DataFrame(columns + [frame.get_column(name) for name in others])
 

@@ -84,7 +84,12 @@ def test_one_synonym_stands_in_and_other_columns_follow():
         (LABELS.with_columns(label=pl.Series([1, 2.5, 1], strict=False)), "2.5 in row 1"),
         (LABELS.with_columns(label=np.inf), "inf in row 0"),
         (LABELS.with_columns(example=2.0**60), "too large"),
-        (LABELS.with_columns(label=pl.lit([1, 2])), "explode"),
+        (LABELS.with_columns(label=pl.lit([1, 2])), r"use cf\.tags"),
+        (LABELS.with_columns(label=pl.lit([1, 2])).rename({"label": "answer"}), r"use cf\.tags"),
+        (LABELS.with_columns(label=0.5), r"use cf\.ratings"),
+        (LABELS.with_columns(example=0.5), r"as integers or as text\.$"),
+        (LABELS.with_columns(example=pl.lit([1, 2])), "explode"),
+        (LABELS.with_columns(label=pl.struct("label")), "one of its fields"),
         (LABELS.with_columns(example=datetime.date(2020, 1, 1)), "type Date"),
         (
             LABELS.to_pandas().set_axis(["worker", "label", "label"], axis=1),
