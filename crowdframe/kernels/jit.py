@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+FEW_ROWS = 20_000
+"""Up to this many rows, NumPy encodes a table in a few milliseconds, which spares compiling."""
 
 
 def kernel(function: _Function) -> _Function:
@@ -17,9 +20,9 @@ def kernel(function: _Function) -> _Function:
     call it, depending on its threading layer.
     """
     try:
-        compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(**_OPTIONS)(function)
     return cast(_Function, compiled)
 
 

@@ -13,6 +13,7 @@ from crowdframe._messages import listing
 from crowdframe._threads import row_slices, run_all
 from crowdframe._typing import Array
 from crowdframe.errors import InputError
+from crowdframe.kernels import jit
 from crowdframe.kernels.encoding import codes as code_kernels
 from crowdframe.kernels.hashing import hash_texts
 
@@ -178,6 +179,9 @@ def _read_only(values: Array) -> Array:
 
 
 def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> pl.Series:
+    if len(ids) <= jit.FEW_ROWS:
+        distinct, codes[:] = np.unique(ids.cast(pl.Int64).to_numpy(), return_inverse=True)
+        return pl.Series(ids.name, distinct).cast(ids.dtype)
     present = np.zeros(highest - lowest + 1, np.bool_)
     slices = row_slices(len(ids))
 
@@ -208,10 +212,13 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
 
 
 def _code_by_hash(ids: pl.Series, codes: Array, attempt: int = 0) -> pl.Series:
-    """Number ids as they first appear, and return them in that order."""
+    """Number the ids in any order, and return them in that order."""
     values = _read_only(ids.hash(attempt).to_numpy())
     seen, first_rows = np.empty(0, np.uint64), np.empty(0, np.uint32)
     row = n_seen = 0
+    if len(ids) <= jit.FEW_ROWS:
+        _, first_rows, codes[:] = np.unique(values, return_index=True, return_inverse=True)
+        row, n_seen = len(ids), len(first_rows)
     while row < len(ids):
         room = max(1 << 12, 4 * len(seen))
         seen, first_rows = np.resize(seen, room), np.resize(first_rows, room)
@@ -236,5 +243,8 @@ def _in_sorted_order(codes: Array, distinct: pl.Series) -> pl.Series:
     order = numbered.sort("key", multithreaded=False)["code"].to_numpy()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order), dtype=np.uint32)
-    code_kernels.look_up(_read_only(codes), 0, rank, codes)
+    if len(codes) <= jit.FEW_ROWS:
+        codes[:] = rank[codes]
+    else:
+        code_kernels.look_up(_read_only(codes), 0, rank, codes)
     return take(distinct, order)

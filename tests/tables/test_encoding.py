@@ -4,10 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crowdframe.kernels import jit
 from crowdframe.tables.encoding import encode
 from crowdframe.tables.groups import Groups
 from crowdframe.tables.ids import dense_codes
 from tests.strategies import labels_tables
+
+
+@pytest.fixture(scope="module", autouse=True, params=["NumPy", "kernels"])
+def either_path(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jit, "FEW_ROWS", 10**6 if request.param == "NumPy" else -1)
+        yield
 
 
 def decoded(crowd):

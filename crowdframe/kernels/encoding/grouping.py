@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from crowdframe._threads import row_slices, run_all
+from crowdframe.kernels import jit
 from crowdframe.kernels.jit import Array, inline, kernel
 
 _ROWS_PER_BUCKET = 1 << 15
@@ -22,6 +23,13 @@ def group_by_example(
 ) -> tuple[Array, Array, Array]:
     """Return ``offsets, workers, labels`` as the kernels take them."""
     n_rows = len(examples)
+    if n_rows <= jit.FEW_ROWS:
+        order, sizes = (
+            np.lexsort((labels, workers, examples)),
+            np.bincount(examples, minlength=n_examples),
+        )
+        grouped = np.append(0, sizes.cumsum()), workers[order], labels[order]
+        return tuple(column.astype(np.uint32) for column in grouped)  # type: ignore[return-value]
     wanted = min(_MAX_BUCKETS, n_rows // _ROWS_PER_BUCKET + 1)
     shift = (n_examples // wanted).bit_length()
     n_buckets = (n_examples >> shift) + 1
