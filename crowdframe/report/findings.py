@@ -13,16 +13,15 @@ from crowdframe.report.sentences import (
     ENOUGH_GOLD,
     GOOD,
     NO_OVERLAP,
-    NO_RESPONSES,
     RELIABLE,
     TENTATIVE,
     WATCH,
     Finding,
-    about_problems,
     about_workers,
     agreement_finding,
     alpha_sentence,
     tone_of,
+    top_findings,
 )
 from crowdframe.report.verdicts import CONTRARY, FINE, RULE, SPAM, UNJUDGED, WEAK
 
@@ -31,12 +30,8 @@ _MOSTLY = 0.8
 
 def findings(audit: Audit) -> list[Finding]:
     """List the findings for the top of the report."""
-    if not audit.summary["n_labels"]:
-        return [NO_RESPONSES]
     parts = _scale, _consensus, _decisions, _agreement, _workers, _rules, _pairs, _queue
-    return [finding for part in parts for finding in part(audit)] + [
-        *about_problems(problems(audit))
-    ]
+    return top_findings(audit.summary["n_labels"], (part(audit) for part in parts), problems(audit))
 
 
 def problems(audit: Audit) -> list[tuple[str, str]]:

@@ -21,15 +21,14 @@ from crowdframe.report.sentences import (
     ENOUGH_GOLD,
     GOOD,
     NO_OVERLAP,
-    NO_RESPONSES,
     TENTATIVE,
     WATCH,
     Finding,
-    about_problems,
     about_workers,
     agreement_finding,
     alpha_sentence,
     tone_of,
+    top_findings,
 )
 from crowdframe.report.verdicts import (
     BIASED,
@@ -191,15 +190,8 @@ class RatingsAudit:
 
     def findings(self) -> list[Finding]:
         """List the findings for the top of the report."""
-        if not self.overview.summary["n_labels"]:
-            return [NO_RESPONSES]
-        parts = (
-            self._consensus(),
-            self._agreement(),
-            self._workers(),
-            about_problems(self.problems()),
-        )
-        return [finding for part in parts for finding in part]
+        parts = self._consensus(), self._agreement(), self._workers()
+        return top_findings(self.overview.summary["n_labels"], parts, self.problems())
 
     def _consensus(self) -> Iterator[Finding]:
         scale = f"The ratings have a standard deviation of {self.shown(self.unit)}."

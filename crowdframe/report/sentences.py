@@ -1,6 +1,6 @@
 """The findings that every kind of report words alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
@@ -61,7 +61,16 @@ def about_workers(
         yield Finding(tone, "workers", headline, f"{who} gave {share} of the responses. {advice}")
 
 
-def about_problems(problems: list[tuple[str, str]]) -> Iterator[Finding]:
+def top_findings(
+    n_labels: int, parts: Iterable[Iterable[Finding]], problems: list[tuple[str, str]]
+) -> list[Finding]:
+    """Join the findings of each part and the problems. Without responses, no part is read."""
+    if not n_labels:
+        return [NO_RESPONSES]
+    return [*(finding for part in parts for finding in part), *_about_problems(problems)]
+
+
+def _about_problems(problems: list[tuple[str, str]]) -> Iterator[Finding]:
     """Sum up the problems in the data, if there are any."""
     if problems:
         detail = " ".join(problem for problem, _ in problems[:2])

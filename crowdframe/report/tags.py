@@ -20,15 +20,14 @@ from crowdframe.report.sentences import (
     ENOUGH_GOLD,
     GOOD,
     NO_OVERLAP,
-    NO_RESPONSES,
     RELIABLE,
     WATCH,
     Finding,
-    about_problems,
     about_workers,
     agreement_finding,
     alpha_sentence,
     tone_of,
+    top_findings,
 )
 from crowdframe.report.verdicts import (
     ADDS,
@@ -197,15 +196,8 @@ class TagsAudit:
 
     def findings(self) -> list[Finding]:
         """List the findings for the top of the report."""
-        if not self.overview.summary["n_labels"]:
-            return [NO_RESPONSES]
-        parts = (
-            self._consensus(),
-            self._agreement(),
-            self._workers(),
-            about_problems(self.problems()),
-        )
-        return [finding for part in parts for finding in part]
+        parts = self._consensus(), self._agreement(), self._workers()
+        return top_findings(self.overview.summary["n_labels"], parts, self.problems())
 
     def _consensus(self) -> Iterator[Finding]:
         if self.scores and (own := self.scores["This consensus"])["f1"] is not None:
