@@ -46,6 +46,7 @@ def test_one_repeat_equals_compare_and_a_failure_is_a_row():
     assert failed["accuracy"].null_count() == 3
 
 
+@pytest.mark.filterwarnings("ignore:consensus and gold share no class")
 def test_repeats_redraw_the_gold_and_responses_and_given_gold_is_never_scored():
     seen = []
 

@@ -111,5 +111,5 @@ def test_tiny_tables_and_classes_smaller_than_the_folds(name, classes):
 def test_progress_on_request_and_unknown_options(name, data, capsys):
     run(name, data.features[:30], data.labels[:90], progress=True)
     assert name in capsys.readouterr().err
-    with pytest.raises(cf.InputError, match="no option 'gold'"):
-        getattr(cf.noise, name)(data.features, data.labels, gold=data.gold)
+    with pytest.raises(cf.InputError, match="no option 'colour'"):
+        getattr(cf.noise, name)(data.features, data.labels, colour=data.gold)

@@ -22,6 +22,9 @@ CHARTS = {
     "comparison": lambda labels, gold: cf.plot.comparison(
         cf.compare(labels, gold, ["glad", "kos"])
     ),
+    "ranking": lambda labels, gold: cf.plot.ranking(
+        cf.rank_methods(cf.benchmark({"a": (labels, gold)}, ["glad", "kos"]).head(labels.height))
+    ),
     "redundancy": lambda labels, gold: cf.plot.redundancy(labels, gold, "majority_vote"),
     "frequencies": lambda labels, gold: cf.plot.frequencies(cf.plat(labels)),
     "leaderboard": lambda labels, gold: cf.plot.leaderboard(

@@ -22,8 +22,8 @@ def settle(posterior: PerBlock[Posterior], name: str, may_collapse: bool) -> str
     if n_disputed * _MANY <= overruled.sum() and (may_collapse or n_disputed == 0):
         posterior.update(_restore)
         return None
-    lost = np.flatnonzero((overruled >= _MANY) & (3 * overruled > unanimous))
-    if not may_collapse or not len(lost):
+    lost = np.flatnonzero(3 * overruled > unanimous)
+    if not may_collapse or overruled[lost].sum() < max(_MANY, run.n_examples / 100):
         return None
     return (
         f"{name} seems to have collapsed: it overrules {overruled[lost].sum():,} of the "

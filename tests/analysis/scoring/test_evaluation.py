@@ -24,6 +24,7 @@ COLUMNS = [
     "m_auc",
     "log_loss",
     "ece",
+    "brier",
 ]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -144,6 +144,7 @@ def test_ibcc(labels, told):
 @given(responses, golds, st.sampled_from([1, 3, 10]))
 def test_ebcc(labels, told, subtypes):
     c = dense(labels, told)
+    assume(np.diff(np.sort(c.votes.sum(0))).min() > 1e-6)  # Otherwise true ties are restored.
     # Only the random split of the start is taken from the code under test.
     run = LocalRun.of(encode(labels, c.gold), seed=0)
     q = split_at_random(run.blocks[0], run.classes, 0, 0, subtypes)
