@@ -214,7 +214,8 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
 def _code_by_hash(ids: pl.Series, codes: Array, attempt: int = 0) -> pl.Series:
     """Number the ids in any order, and return them in that order."""
     values = _read_only(ids.hash(attempt).to_numpy())
-    seen, first_rows = np.empty(0, np.uint64), np.empty(0, np.uint32)
+    seen: Array = np.empty(0, np.uint64)
+    first_rows: Array = np.empty(0, np.uint32)
     row = n_seen = 0
     if len(ids) <= jit.FEW_ROWS:
         _, first_rows, codes[:] = np.unique(values, return_index=True, return_inverse=True)
