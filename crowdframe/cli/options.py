@@ -122,7 +122,7 @@ def gold_from(path: str, args: argparse.Namespace, by: Sequence[str] | None = No
     if path == getattr(args, "file", None):  # Gold beside the answers must use the same ids.
         if path == "-":
             raise InputError("Standard input can be used for only one of the files.")
-        options |= given(args, "example", "format")
+        options |= given(args, "example", "format", "workflow")
     try:
         return read_gold(path, by=by or None, **options)
     except InputError:

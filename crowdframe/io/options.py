@@ -113,11 +113,10 @@ def _check_together(options: ReadOptions) -> None:
     if options.format in SURVEYS:
         if options.wants_gold:
             raise InputError("A survey holds no gold. Give gold as a table of example and label.")
-        has_question = options.question and options.format != "qualtrics"
-        if has_question or options.by or chosen.keys() - {"worker"} or options.examples == []:
+        if options.by or chosen.keys() - {"worker"} or options.examples == []:
             raise InputError(
                 f"A survey takes {option('worker')} and at least one of {option('examples')}, but "
-                "no example, label, question or by."
+                "no example, label or by."
             )
     if options.format != "wide" and options.workers is not None:
         raise InputError(f"workers is for wide sheets. Pass {option('format', 'wide')} with it.")

@@ -1,6 +1,8 @@
 """The steps of reading: parse each file, find the columns, join, type and check."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import polars as pl
@@ -8,7 +10,7 @@ import polars as pl
 from crowdframe.errors import InputError
 from crowdframe.io.files.charset import decode
 from crowdframe.io.files.file import File
-from crowdframe.io.files.names import partitions_of, worker_of
+from crowdframe.io.files.names import partitions_of, workers_of
 from crowdframe.io.files.sources import Source, read_files, source_name
 from crowdframe.io.formats.ceka import CEKA_ROLES
 from crowdframe.io.formats.csv.reader import read_delimited
@@ -46,7 +48,7 @@ _SHAPERS = {
 def load(source: Source, options: ReadOptions) -> pl.DataFrame:
     """Read a table. Anything to warn about is added to ``options.notes``."""
     name = source_name(source)
-    with as_input_error(f"{name} cannot be read"):
+    with as_input_error(f"{name} cannot be read"), _without_collection():
         export, raw_tables = Export(name, options), []
         for content in _contents(source, options):
             if platform := platform_of(content, options):
@@ -64,15 +66,19 @@ def load(source: Source, options: ReadOptions) -> pl.DataFrame:
             choose("question", options.question, sorted(options.questions), name)
         if export.platform:
             return finished([export.raw_table()], options, has_duplicates=False)
-        if (
-            options.worker_from == "file"
-            and len(raw_tables) > len({r.worker for r in raw_tables}) == 1
-        ):
-            options.notes.append(
-                f"All files are called {raw_tables[0].worker!r}. If their folders are the workers, "
-                f"pass {option('worker_from', 'folder')}."
-            )
         return finished(raw_tables, options)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause the collector: records form no cycles, and scanning them took half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def header_finder(options: ReadOptions) -> HeaderFinder:
@@ -88,15 +94,15 @@ def _contents(source: Source, options: ReadOptions) -> Iterator[RawTable | Docum
     headers = header_finder(options)
     empty: list[File] = []
     n_files = 0
-    for file in read_files(source, options.notes):
+    for file, worker in _files(source, options):
         n_files += 1
         contents = _parsed(file, options, headers)
         if not contents:
             empty.append(file)
             options.notes.append(f"{file.file_name} is empty.")
         for content in contents:
-            if options.worker_from in ("file", "folder"):
-                content = replace(content, worker=worker_of(file, options.worker_from))
+            if worker is not None:
+                content = replace(content, worker=worker)
             if isinstance(content, RawTable):
                 content = _with_partitions(content, file, source)
             yield content
@@ -106,6 +112,15 @@ def _contents(source: Source, options: ReadOptions) -> Iterator[RawTable | Docum
             raise InputError(f"{source_name(source)} is empty. Check the export that made it.")
         columns = dict.fromkeys([*options.roles, *usual_roles(options), *options.by], pl.String)
         yield RawTable(empty[0].name, pl.DataFrame(schema=columns), str)
+
+
+def _files(source: Source, options: ReadOptions) -> Iterator[tuple[File, str | None]]:
+    """Give each file with its worker, whose name depends on those of the other files."""
+    files = read_files(source, options.notes)
+    if options.worker_from not in ("file", "folder"):
+        return ((file, None) for file in files)
+    listed = list(files)
+    return zip(listed, workers_of(listed, options.worker_from, options.notes), strict=True)
 
 
 def _parsed(

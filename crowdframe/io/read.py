@@ -126,6 +126,7 @@ def read_gold(
     label: str | None = None,
     format: str | None = None,
     question: str | int | None = None,
+    workflow: str | int | None = None,
     by: str | Sequence[str] | None = None,
     sheet: str | None = None,
     header: bool | None = None,
@@ -135,7 +136,7 @@ def read_gold(
 ) -> pl.DataFrame:
     """Read gold, or a consensus, as ``example, label`` and the columns named in ``by``.
 
-    Takes the files and options of ``read_labels``, and the ``GOLDEN`` column of a Toloka export. An
+    Takes the files and options of ``read_labels``, and the gold that a platform's export marks. An
     example that has two different labels is an error.
 
     Parameters
@@ -150,9 +151,11 @@ def read_gold(
     label : str, optional
         The column of labels, if its name is not a usual one.
     format : str, optional
-        "long", "ceka" or "toloka", to override the detected format.
+        "long", "ceka" or the name of a platform, to override the detected format.
     question : str or int, optional
         The question to read, if the file has several.
+    workflow : str or int, optional
+        The id or name of the Zooniverse workflow to read, if the file has several.
     by : str or list of str, optional
         Columns that tell questions apart. Rows that differ in them are not duplicates.
     sheet : str, optional
@@ -185,6 +188,7 @@ def read_gold(
         kind=kind,
         format=format,
         question=question,
+        workflow=workflow,
         by=by,
         sheet=sheet,
         header=header,

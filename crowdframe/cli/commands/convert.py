@@ -7,6 +7,7 @@ import polars as pl
 
 from crowdframe._messages import warn
 from crowdframe.cli import options as files
+from crowdframe.cli.kinds import add_kind_argument
 from crowdframe.errors import InputError
 from crowdframe.io import read_arff, read_gold, write_arff
 from crowdframe.io.arff import labels_of
@@ -15,12 +16,13 @@ from crowdframe.io.write import output_suffix
 from crowdframe.tables.wide import to_wide
 
 _ARFF = re.compile(r"\.arffx?(\.gz)?$", re.IGNORECASE)
-_GOLD_OPTIONS = ("kind", "example", "label", "format", "question", "sheet", "header")
+_GOLD_OPTIONS = ("kind", "example", "label", "format", "question", "workflow", "sheet", "header")
 _GOLD = re.compile(r"(^|[./\\])gold\.\w+(\.gz)?$", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_labels_arguments(parser)
+    add_kind_argument(parser)
     parser.add_argument(
         "target", metavar="OUT", nargs="?", type=files.Output, help="another way to give -o"
     )

@@ -32,6 +32,7 @@ from crowdframe.io.options import ReadOptions
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_INTEGERS = 10**15  # Spreadsheets keep 15 digits.
 _LONG_FRACTION = re.compile(rb"v>-?[0-9]*(?:\.[0-9]{10}|\.?[0-9]*[Ee]-)")
+_BINARY_SHEET = re.compile(r"xl/worksheets/[^/]+\.bin")
 _ERROR_CELL = re.compile(rb' t="e"[^>]*>(?:<f.*?(?:/>|</f>))?<v>([^<]*)')
 _UNCOMPUTED_CELL = re.compile(
     rb'<c r="([A-Z]+[0-9]+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
@@ -64,6 +65,8 @@ def read_workbook(file: File, options: ReadOptions, headers: HeaderRules) -> lis
     damaged = f"{file.name} is a damaged workbook, or one locked with a password"
     with as_input_error(damaged, fastexcel.FastExcelError, ElementTree.ParseError):
         xml = _sheets_xml(file, damaged) if file.data[:2] == b"PK" else {}
+        if file.data[:2] != b"PK" and sheet_extent.has_far_xls_cell(file.data):
+            raise _too_empty(file)
         book = fastexcel.read_excel(file.data)
         names = book.sheet_names
         names = [choose("sheet", options.sheet, names, file.name)] if options.sheet else names
@@ -141,15 +144,14 @@ def _plain_dates(column: pl.Series) -> pl.Series:
 
 
 def _sheets_xml(file: File, damaged: str) -> dict[str, bytes]:
-    """Give the XML of each sheet of an .xlsx file, by name; refuse an .ods file past the limit."""
+    """Give the XML of each sheet of an .xlsx file, by name; refuse other zips past the limit."""
     archive = zipfile.ZipFile(io.BytesIO(file.data))
     # Reading every member also proves the sizes that the zip declares.
     members = {name.lower(): read_member(archive, name, damaged) for name in archive.namelist()}
-    if sheet_extent.has_far_cell(members.get("content.xml", b"")):
-        raise InputError(
-            f"{file.name} has a sheet that reaches far but is almost empty. {sheet_extent.LIMIT} "
-            "Delete stray cells, or save it as CSV."
-        )
+    binary = (data for name, data in members.items() if _BINARY_SHEET.fullmatch(name))
+    is_far = sheet_extent.has_far_cell(members.get("content.xml", b""))
+    if is_far or any(map(sheet_extent.has_far_xlsb_cell, binary)):
+        raise _too_empty(file)
     if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members.keys():
         return {}
     links = ElementTree.fromstring(members["xl/_rels/workbook.xml.rels"])
@@ -160,6 +162,13 @@ def _sheets_xml(file: File, damaged: str) -> dict[str, bytes]:
         for key, value in sheet.items()
         if key.endswith("}id")
     }
+
+
+def _too_empty(file: File) -> InputError:
+    return InputError(
+        f"{file.name} has a sheet that reaches far but is almost empty. {sheet_extent.LIMIT} "
+        "Delete stray cells, or save it as CSV."
+    )
 
 
 def _note_lost_values(xml: bytes, notes: list[str]) -> None:

@@ -10,6 +10,10 @@ LIMIT = (
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
+_XLS_CELL = re.compile(rb"(?:\xfd\0\x0a|\x7e\x02\x0a|\x03\x02\x0e)\0(..)(.)\0", re.S)
+"""The type and size of a record of text or of a number, then its row and column."""
+_XLSB_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")
+"""A record's type and size, each at seven bits per byte."""
 _ODS_REPEATS = re.compile(rb'-repeated="([0-9]{1,12})"')
 
 
@@ -25,6 +29,28 @@ def far_cell(xml: bytes) -> str | None:
     width = sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(letters[::-1]))
     height = max(int(row) for _, row in cells)
     return f"{letters.decode()}{height}" if _is_too_empty(width * height, len(cells)) else None
+
+
+def has_far_xls_cell(data: bytes) -> bool:
+    """Whether the sheets of an .xls file are far too empty. A filled cell takes 6 bytes or more."""
+    cells = _XLS_CELL.findall(data)
+    height = max((int.from_bytes(row, "little") + 1 for row, _ in cells), default=0)
+    width = max((column[0] + 1 for _, column in cells), default=0)
+    return _is_too_empty(height * width, len(data) // 6)
+
+
+def has_far_xlsb_cell(data: bytes) -> bool:
+    """Whether a sheet of an .xlsb file is far too empty."""
+    position = row = height = width = n_filled = 0
+    while record := _XLSB_RECORD.match(data, position):
+        kind, start = record[1][0], record.end()
+        index = int.from_bytes(data[start : start + 4], "little")
+        if kind == 0:  # A row, which starts with its number, as a cell does with its column's.
+            row = index
+        elif 2 <= kind <= 11:
+            height, width, n_filled = max(height, row + 1), max(width, index + 1), n_filled + 1
+        position = start + sum((byte & 127) << 7 * place for place, byte in enumerate(record[2]))
+    return _is_too_empty(height * width, n_filled)
 
 
 def has_far_cell(content: bytes) -> bool:

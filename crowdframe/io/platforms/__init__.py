@@ -28,7 +28,12 @@ from crowdframe.io.platforms import (
     zooniverse,
 )
 from crowdframe.io.platforms.checkboxes import join_checkboxes
-from crowdframe.io.platforms.identity import check_examples, check_workers, name_workers
+from crowdframe.io.platforms.identity import (
+    check_copies,
+    check_examples,
+    check_workers,
+    name_workers,
+)
 from crowdframe.io.platforms.questions import choose_question, wanted_question
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record, text_rows
 from crowdframe.io.platforms.slots import read_form
@@ -57,7 +62,7 @@ _PLATFORMS = {
         zooniverse.reader, zooniverse.is_header, select=zooniverse.select, keeps_first=True
     ),
     "appen": _Platform(appen.reader, appen.is_header, appen.is_record, read_form),
-    "coco": _Platform(coco.reader, is_record=coco.is_record),
+    "coco": _Platform(coco.reader, is_record=coco.is_record, select=coco.select),
     "label_studio": _Platform(
         label_studio.reader, label_studio.is_header, label_studio.is_record, has_local_ids=True
     ),
@@ -173,6 +178,7 @@ class Export:
         with _fitting(self.platform, lambda: name):
             if platform.has_local_ids:
                 check_examples(submissions, options, name)
+            check_copies(submissions, options, across_files=not platform.has_local_ids)
             if platform.select:
                 submissions = platform.select(submissions, options, name)
         if options.wants_gold:
@@ -199,7 +205,8 @@ class Export:
         if len({(each.worker or each.file) for each in answered}) != 1:
             raise InputError(
                 f"{self.name} is an export of {self.platform} that holds responses but no gold. "
-                "Give gold as a table of example and label."
+                "Give gold as a table of example and label or, if a column holds it, pass "
+                'format="long" with example= and label=.'
             )
         if self.platform not in ("coco", "doccano"):  # Their files are one person's by design.
             self.options.notes.append("No answer is marked as gold, so its only worker's are read.")

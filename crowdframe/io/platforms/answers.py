@@ -1,8 +1,10 @@
 """An answer is a list of items. Plain text is a choice; the other items have their own types."""
 
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from crowdframe.io.formats.json import parse_cell
 from crowdframe.io.formats.raw_table import PADDING
 from crowdframe.io.platforms.shapes import Other, Shape, shape_of, span
 from crowdframe.io.shaping.kinds.cells import structure_in
@@ -37,7 +39,9 @@ Answer = list[Item]
 
 _WRAPPERS = ("boundingBoxes", "entities", "shapes", "spans", "annotation", "labels", "label")
 _RANGE = re.compile(r"\[[-\d.]+, [-\d.]+\]")
-_SURELY_STRUCTURED = re.compile(r"""(\[\s*)?\{\s*\\?["'].*:|\[\s*['"].*['"]\s*\]$""", re.S)
+_SURELY_STRUCTURED = re.compile(
+    r"""(\[\s*)?\{\s*\\?["'].*:|\[\s*\{\s*\w+\s*:|\[\s*['"].*['"]\s*\]$""", re.S
+)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -73,7 +77,13 @@ def cell_answer(cell: str | None, separator: str | None = None, *, kind: str = "
 
 def json_in(cell: str) -> Any:
     """Parse a cell that holds an array or an object. Give any other cell back."""
-    value = structure_in(cell) if cell.startswith(("[", "{")) else None
+    text = cell
+    if cell.startswith(('"[', '"{')):  # A form's script has encoded it twice.
+        with suppress(LookupError):
+            text = parse_cell(cell)
+    value = structure_in(text) if text.startswith(("[", "{")) else None
+    if value is None and text.startswith("{") and "}|{" in text:  # Fields of one name, on MTurk.
+        value = structure_in(f"[{text.replace('}|{', '},{')}]")
     return cell if value is None else value
 
 

@@ -1,11 +1,13 @@
 """Joining checkboxes and radio buttons that each have their own column to one question."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crowdframe.io.platforms.questions import survey
 from crowdframe.io.platforms.submissions import Submission
+from crowdframe.io.shaping.kinds.tags import split_ticks
 
 
 def join_options(submissions: Sequence[Submission]) -> None:
@@ -56,15 +58,24 @@ def _join(
                 each.answers = {k: v for k, v in each.answers.items() if k not in choices}
 
 
+def split_joined(submissions: Sequence[Submission]) -> None:
+    """Split ticks that a form's own script has joined, as in ``a,b``, by the rule for tables."""
+    for key, question in survey(submissions).items():
+        if question.has_several or question.is_prose or question.forms.keys() != {"choices"}:
+            continue
+        parts = split_ticks(sorted(question.texts), is_one_per_tick=False)
+        # Unlike in a table, the platform has its own separator, so a comma alone proves nothing.
+        n_uses = Counter(part for each in parts.values() for part in each)
+        if any(n_uses[part] > 1 for each in parts.values() if len(each) > 1 for part in each):
+            for each in submissions:
+                if answer := each.answers.get(key):
+                    each.answers[key] = [*parts[str(answer[0])]]
+
+
 def join_checkboxes(submissions: Sequence[Submission]) -> None:
     """Make one question, "ticked", of several that are each true or false."""
     questions = survey(submissions)
-    boxes = [
-        key
-        for key, question in questions.items()
-        if question.texts and not question.is_on_request
-        if {text.lower() for text in question.texts} <= {"true", "false", "on"}
-    ]
+    boxes = [key for key, each in questions.items() if each.is_checkbox and not each.is_on_request]
     if len(boxes) < 2 or "ticked" in questions:
         return
     for each in submissions:

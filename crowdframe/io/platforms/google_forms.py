@@ -7,7 +7,7 @@ import polars as pl
 
 from crowdframe.io.formats.raw_table import RawTable, as_text
 from crowdframe.io.options import ReadOptions
-from crowdframe.io.shaping.survey import lone_columns, stack_examples, worker_column
+from crowdframe.io.shaping.survey import lone_columns, one_question, stack_examples, worker_column
 from crowdframe.tables.columns import LABELS_SYNONYMS, candidates
 
 # The first column is named in the language of the form's owner.
@@ -43,4 +43,4 @@ def read(raw: RawTable, options: ReadOptions) -> RawTable:
         distinct = stamps.select(pl.when(stamp.is_first_distinct()).then(stamp).otherwise(nth))
         raw, worker = raw.with_columns(distinct.to_series().alias(time)), time
     questions = [name for name in names if name != worker and not _QUIZ_COLUMNS.search(name)]
-    return stack_examples(raw, worker, questions, options)
+    return stack_examples(raw, worker, one_question(questions, raw, options), options)

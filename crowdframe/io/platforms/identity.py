@@ -43,6 +43,9 @@ def check_workers(submissions: Sequence[Submission], options: ReadOptions) -> No
     for each in submissions:
         if each.worker is not None and not each.cause:
             workers.setdefault(each.file, set()).add(each.worker)
+    if any(UNNAMED in names for names in workers.values()):
+        for file in _without_unnamed(submissions):
+            workers[file].discard(UNNAMED)
     if unnamed := [file for file, names in workers.items() if UNNAMED in names]:
         raise InputError(
             f"{unnamed[0]} has answers that name no worker. If each person has their own file, "
@@ -56,6 +59,17 @@ def check_workers(submissions: Sequence[Submission], options: ReadOptions) -> No
             f"Each file has one worker, and {listing(shared, 3)} is in several. If the files are "
             f"different people's, pass {suggest_worker_from(workers)}."
         )
+
+
+def _without_unnamed(submissions: Sequence[Submission]) -> set[str]:
+    """In files that several people share, leave out answers such as a deleted account's."""
+    named = {(e.file, e.example, e.worker) for e in submissions if e.worker and not e.cause}
+    n_workers = Counter((file, example) for file, example, _ in named)
+    shared = {file for (file, _), count in n_workers.items() if count > 1}
+    for each in submissions:
+        if each.worker == UNNAMED and each.file in shared:
+            each.cause = each.cause or "with no worker"
+    return shared
 
 
 def as_uploaded(value: Any) -> Any:
@@ -88,6 +102,28 @@ def check_examples(submissions: Sequence[Submission], options: ReadOptions, name
     if n_split:
         options.notes.append(
             f"{counted(n_split, 'input', 'has|have')} another id in another file. {advice}"
+        )
+
+
+def check_copies(
+    submissions: Sequence[Submission], options: ReadOptions, *, across_files: bool
+) -> None:
+    """Note inputs that were posted again under another id, in order to get more answers."""
+    if "example" in options.chosen or options.wants_gold:
+        return
+    inputs = {(e.file, e.example): e.inputs for e in submissions if e.inputs}
+    ids: dict[Any, set[str]] = {}
+    for (file, example), fields in inputs.items():
+        content = repr([*map(as_uploaded, fields.values())])
+        ids.setdefault((across_files or file, content), set()).add(example)
+    # A few texts recur in any collection, and one input for all is only the instructions.
+    n_copied = sum(len(examples) > 1 for examples in ids.values())
+    if n_copied > 1 and 5 * n_copied >= len(ids) and (key := _main_field(inputs)):
+        n_values = len({(across_files or at[0], str(f.get(key))) for at, f in inputs.items()})
+        advice = f" To join them, pass {option('example', key)}." * (n_values >= len(ids))
+        options.notes.append(
+            f"{n_copied:,} inputs each have several ids, which are read as different examples."
+            + advice
         )
 
 

@@ -69,16 +69,18 @@ def _read_task(task: Record, options: ReadOptions) -> Iterator[Submission]:
     # "id" is the task's own unless it was chosen: uploaded data often has one too.
     example = _example(options, data if "example" in options.chosen else None, task)
     yield Submission(example, inputs=data)
-    for annotation in task["completions" if "completions" in task else "annotations"] or ():
-        worker = annotation.get("completed_by")
-        if isinstance(worker, dict):
-            worker = worker.get("id", worker.get("email"))
+    annotations = task["completions" if "completions" in task else "annotations"] or ()
+    found = list(map(_answers, annotations))
+    if options.kind in ("tags", "spans", "boxes"):  # An item with no mark has no result.
+        items = dict.fromkeys(item for each in found for item in each if item is not None)
+        found = [{item: ({}, set()) for item in items} | each for each in found]
+    for annotation, by_item in zip(annotations, found, strict=True):
         if annotation.get("last_action") == "fixed_and_accepted":
             options.notes.append("Answers that a reviewer has corrected are read as corrected.")
-        for item, (answers, details) in _answers(annotation).items():
+        for item, (answers, details) in by_item.items():
             yield Submission(
                 example if item is None else f"{example}/{item}",
-                as_worker(worker),
+                _worker(annotation.get("completed_by")),
                 answers,
                 _cause(annotation),
                 iso_time(annotation.get("updated_at") or annotation.get("created_at")),
@@ -91,6 +93,10 @@ def _read_task(task: Record, options: ReadOptions) -> Iterator[Submission]:
         for other in task.get(key) or ():  # Some versions list only their ids.
             for answers, _ in _answers(other if isinstance(other, dict) else {}).values():
                 yield Submission(example, answers=answers, cause=cause)
+
+
+def _worker(user: Any) -> str:
+    return as_worker(user.get("id", user.get("email")) if isinstance(user, dict) else user)
 
 
 def _cause(annotation: Record) -> str | None:
@@ -108,6 +114,8 @@ def _cause(annotation: Record) -> str | None:
 def _answers(annotation: Record) -> dict[str | None, tuple[dict[str, Answer], set[str]]]:
     """For the task, or for each of its items: the answers, and which only describe a region."""
     results = [each for each in annotation.get("result") or () if "from_name" in each]
+    # The results about one region share its id. Its labels are the answer, or else its outline.
+    outlined = {each.get("id") for each in results if each.get("type") == "rectangle"}
     labelled = {each.get("id") for each in results if str(each.get("type")).endswith("labels")}
     items: dict[str | None, tuple[dict[str, Answer], set[str]]] = {}
     for result in results:
@@ -115,8 +123,9 @@ def _answers(annotation: Record) -> dict[str | None, tuple[dict[str, Answer], se
         item = result.get("item_index", value.get("item_index"))
         answers, details = items.setdefault(item, ({}, set()))
         answers.setdefault(question, []).extend(_value_answer(value, result))
-        is_labels = str(result.get("type")).endswith("labels")
-        if not is_labels and result.get("id") is not None and result["id"] in labelled:
+        control, region = str(result.get("type")), result.get("id")
+        is_shared = region in labelled or (region in outlined and control != "rectangle")
+        if region is not None and is_shared and not control.endswith("labels"):
             details.add(question)
     return items or {None: ({}, set())}
 
@@ -153,7 +162,7 @@ def _flat_reader(file: ExportFile) -> Reader:
             return
         yield Submission(
             example,
-            whole_number(as_worker(record.get(worker))),  # An empty cell makes the ids floats.
+            whole_number(_worker(record.get(worker))),  # An empty cell makes the ids floats.
             {key: _flat_answer(record.get(key), options.kind) for key in questions},
             time=iso_time(record.get(own["updated_at"]) or record.get(own["created_at"])),
             is_gold=is_true(record.get(own["ground_truth"])),

@@ -5,9 +5,10 @@ from itertools import combinations
 
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, Comparison, is_number
-from crowdframe.io.platforms.questions import rating_in, wanted_question
+from crowdframe.io.platforms.questions import wanted_question
 from crowdframe.io.platforms.submissions import Submission
 from crowdframe.io.platforms.wordings import short_name
+from crowdframe.io.shaping.kinds.ratings import rating_in
 
 QUESTION = "accept"
 _POSITIONS = {"a", "b", "c", "d", "left", "right"}

@@ -17,7 +17,9 @@ from crowdframe.io.platforms.submissions import Submission
 
 _SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"), ("l", "r"), ("0", "1"))
 _PREFIX = r"(?i)^(Input\.|INPUT:|data\.)"
-_TIES = {"tie", "tied", "equal", "equally", "same", "both", "neither", "draw"}
+_TIES = {"tie", "tied", "equal", "equally", "same", "both", "neither", "none", "draw"}
+_RANKING = re.compile(r"[^<>=]+((>+|=)[^<>=]+){2,}")
+"""Three or more items, as in ``a > b = c``."""
 _NEGATIONS = {"not", "worse", "less"}
 _NAMING = {"model", "system", "method", "name", "id", "item"}
 
@@ -31,6 +33,13 @@ def comparisons(
             yield item
         elif isinstance(item, Ranking):
             yield from _pairs(item, each, name)
+        elif (
+            isinstance(item, str)
+            and _RANKING.fullmatch(item)
+            and item not in (each.inputs or {}).values()
+        ):
+            tiers = (tuple(map(str.strip, tier.split("="))) for tier in re.split(">+", item))
+            yield from _pairs(Ranking(tuple(tiers)), each, name)
         elif isinstance(item, str):
             yield _chosen_side(item, each, options, name)
 
@@ -82,7 +91,7 @@ def _chosen_side(choice: str, each: Submission, options: ReadOptions, name: str)
 
 
 def _side(choice: str, marks: Sequence[tuple[str, str]]) -> str | None:
-    words = set(_words(choice))
+    words = set(_words(re.sub(r"\ba (?=bit|little|lot|tie|draw)", "", choice)))
     sides = [side for i, side in enumerate(_SIDES[0]) if words & {pair[i] for pair in marks}]
     if words & _NEGATIONS or choice.startswith("-"):
         return None

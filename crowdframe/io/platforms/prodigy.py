@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from crowdframe._messages import listing
+from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, Comparison, answer_of, typed_text
 from crowdframe.io.platforms.identity import suggest_worker_from
@@ -19,6 +20,16 @@ _CAUSES = {"accept": None, "reject": "rejected", "ignore": "skipped"}
 _START_TIME = re.compile(r"(.*-)?\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 _TYPED = ("user_input", "transcript")
 _KNOWN = {"text", "html", "image", "audio", "video", "label", "answer", "field_id", "flagged"}
+_KNOWN |= {
+    "tokens",
+    "options",
+    "spans",
+    "relations",
+    "audio_spans",
+    "versions",
+    "sessions",
+    "default",
+}
 
 
 def is_record(task: Record) -> bool:
@@ -88,25 +99,34 @@ def _answers_of(submissions: Sequence[Submission], options: ReadOptions) -> list
     # In blocks, "accept" only means "saved", unless there is nothing else to give.
     blocks_are_binary = 2 * n_typed < len(blocks) and not any(map(_marks, blocks))
     blocks_are_binary &= any(task.get("answer") == "reject" for task in blocks)
+    scripted = _scripted_fields(tasks, options)
     work: list[Submission] = []
     binary: list[Submission] = []
     for each in submissions:
         task, view, cause = each.details, _view_of(each.details), each.cause
-        answers = _marks(task) | {key: typed_text(task[key]) for key in fields if key in task}
+        marks = _marks(task)
+        if options.kind == "spans" and not view and "tokens" in task:  # Old files omit empty lists.
+            marks.setdefault("spans", [])
+        answers = marks | {key: typed_text(task[key]) for key in fields if key in task}
         has_options = "options" in task or isinstance(task.get("accept"), list)
         if has_options:
             answers[QUESTION] = answer_of(task.get("accept"))
         elif sorted(map(str, _mapping(task).values())) == ["accept", "reject"]:
             answers["answer"], cause = _compared(task), None if cause == "rejected" else cause
-        elif not (view in ("text_input", "relations") or _marks(task)):
+        elif not (view in ("text_input", "relations") or marks):
             is_sure = view != "blocks" or blocks_are_binary or isinstance(task.get("label"), str)
             verdict = {"answer": answer_of(task.get("answer"))}
             binary.append(
                 replace(each, answers=verdict, cause=None if cause == "rejected" else cause)
             )
             binary[-1].on_request = () if is_sure else ["answer"]
-        if answers or view in ("blocks", "text_input", "relations"):
-            extra = {key: typed_text(task[key]) for key in _other_fields(task, view, answers)}
+        extra = {
+            key: (typed_text if isinstance(task[key], str) and view != "html" else answer_of)(
+                task[key]
+            )
+            for key in _other_fields(task, view, answers, (str, bool, list))
+        }
+        if answers or view in ("blocks", "text_input", "relations") or extra.keys() & scripted:
             work.append(replace(each, answers=answers | extra, cause=cause, on_request=list(extra)))
             work[-1].page = None if has_options and view != "blocks" else view
     chosen = [each for each in work if QUESTION in each.answers]
@@ -139,10 +159,27 @@ def _typed_fields(tasks: Sequence[Record]) -> list[str]:
     return list(dict.fromkeys([*named, *_TYPED, *found]))
 
 
-def _other_fields(task: Record, view: str, answers: dict[str, Answer]) -> list[str]:
-    if view not in ("blocks", "text_input"):
+def _scripted_fields(tasks: Sequence[Record], options: ReadOptions) -> set[str]:
+    """Find where a page of the user's own HTML saves its answers, which nothing in it declares."""
+    pages = [task for task in tasks if _view_of(task) == "html"]
+    fields = {key for task in pages for key in _other_fields(task, "html", {}, (str, bool, list))}
+    if wanted := wanted_question(options):
+        return fields & {wanted}
+    varying = sorted(fields & varying_fields(pages, "_task_hash"))
+    if varying and not any(task.get("answer") == "reject" for task in pages):
+        options.notes.append(
+            f"No task was rejected, but workers differ in {listing(varying)}. If that is their "
+            f"answer, pass {option('question', varying[0])}."
+        )
+    return set()
+
+
+def _other_fields(
+    task: Record, view: str, answers: dict[str, Answer], types: tuple[type, ...] = (str,)
+) -> list[str]:
+    if view not in ("blocks", "text_input", "html"):
         return []
-    names = (key for key, value in task.items() if isinstance(value, str) and key not in answers)
+    names = (key for key, value in task.items() if isinstance(value, types) and key not in answers)
     return [
         key for key in names if key not in _KNOWN and not key.startswith(("_", "field_", "view"))
     ]

@@ -11,7 +11,7 @@ from crowdframe.io.formats.raw_table import RawTable, as_text
 from crowdframe.io.messages import choose
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.shaping.roles import column_named
-from crowdframe.io.shaping.survey import stack_examples
+from crowdframe.io.shaping.survey import note_questions, stack_examples
 from crowdframe.tables.columns import GOLD_SYNONYMS, candidates, plain_name, spelled_like
 
 _OWN_COLUMNS = re.compile(
@@ -86,11 +86,14 @@ def _one_question(names: list[str], raw: RawTable, options: ReadOptions) -> list
     for name in names:
         if match := _LOOPED.fullmatch(name):
             looped.setdefault(match[1], []).append(name)
-    if options.examples or not (looped or options.question):
+    if options.examples:
         return names
     if not looped:  # The rows of a matrix question are Q2_1, Q2_2 and so on.
         for name in names:
             looped.setdefault(name.partition("_")[0], []).append(name)
+        if not options.question:
+            note_questions(looped, options)
+            return names
     if not looped:
         raise InputError(f"{raw.name} has no questions.")
     return looped[choose("question", options.question, list(looped), raw.name)]

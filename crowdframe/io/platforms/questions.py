@@ -13,6 +13,7 @@ from crowdframe.io.platforms.answers import Comparison, Ranking, Text, Value, is
 from crowdframe.io.platforms.pairs import names_a_side
 from crowdframe.io.platforms.shapes import Box, Other, Span
 from crowdframe.io.platforms.submissions import Submission
+from crowdframe.io.shaping.kinds.ratings import rating_in
 
 _FORMS: dict[type, str] = {
     str: "choices",
@@ -34,7 +35,6 @@ _KIND_OF_FORM = {
 }
 _PLAIN = {"choices", "values", "free text"}
 _COMMENT = re.compile(r"comment|feedback|remark|suggestion", re.I)
-_NUMBERED_OPTION = re.compile(r"([-+]?\d+(?:\.\d+)?)(?:\s*[-–:=.)]\s*|\s+)\(?[^\W\d]\D*")
 
 
 @dataclass
@@ -61,7 +61,8 @@ class Question:
         if kind == "texts":
             return 4 if "free text" in forms else 3 if self.is_prose else 2
         if kind == "ratings":
-            return 3 if all(is_number(rating_in(text)) for text in texts) else 2
+            numeric = [is_number(rating_in(text)) for text in texts]
+            return 4 if all(numeric) else 3 if 2 * sum(numeric) >= len(texts) else 2
         if "free text" in forms:
             return 0
         if kind == "preferences":
@@ -77,20 +78,15 @@ class Question:
         return 2 * n_long > self.forms.total()
 
     @property
+    def is_checkbox(self) -> bool:
+        return bool(self.texts) and all(t.lower() in ("true", "false", "on") for t in self.texts)
+
+    @property
     def form(self) -> str:
         """Name the answers by what makes them more than choices."""
         readable = [form for form in _KIND_OF_FORM if form in self.forms and form not in _PLAIN]
         others = [form for form, _ in self.forms.most_common() if form not in _PLAIN]
         return [*readable, *others, "free text" if "free text" in self.forms else "choices"][0]
-
-
-def rating_in(text: str) -> str:
-    """Take the number from an option such as ``4 - Good``.
-
-    >>> [rating_in(text) for text in ("4 - Good", "2 stars", "11-50", "3")]
-    ['4', '2', '11-50', '3']
-    """
-    return match[1] if (match := _NUMBERED_OPTION.fullmatch(text)) else text
 
 
 def wanted_question(options: ReadOptions) -> str | None:
@@ -120,8 +116,10 @@ def choose_question(submissions: Sequence[Submission], options: ReadOptions, nam
     unfit = [key for key in main if not fits[key]]
     best = [key for key in main if fits[key] == max(fits.values()) > 0]
     structured = [key for key in unfit if questions[key].form not in _PLAIN]
-    if structured and options.kind in ("classes", "tags"):  # Comments are not the real work.
+    if structured and options.kind in ("classes", "tags"):
+        # Comments are not the real work, nor is a checkbox such as "nothing to mark".
         best = [key for key in best if not (_COMMENT.search(key) or questions[key].is_prose)]
+        best = [key for key in best if not questions[key].is_checkbox]
     if not best:
         raise _refusal(unfit, questions, options, name)
     if len(best) > 1:

@@ -9,6 +9,7 @@ from crowdframe._messages import listing
 from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import json_in
+from crowdframe.io.platforms.checkboxes import split_joined
 from crowdframe.io.platforms.questions import find_rankings, wanted_question
 from crowdframe.io.platforms.rows import Record, as_cell
 from crowdframe.io.platforms.submissions import Submission, joined_id
@@ -22,9 +23,31 @@ _BOOKKEEPING = re.compile(r"(id|ids|idx|index|number|num|batch|hit)$")
 
 def read_form(submissions: list[Submission], options: ReadOptions, name: str) -> list[Submission]:
     """Find the questions of a form that the requester designed, of which only cells are known."""
+    if options.kind in ("classes", "ratings", "preferences"):
+        _number_entries(submissions, options)
     submissions = _split_slots(submissions, options)
+    if options.kind == "tags":
+        split_joined(submissions)
     find_rankings(submissions, options)
     return submissions
+
+
+def _number_entries(submissions: Sequence[Submission], options: ReadOptions) -> None:
+    """Turn ``yes|yes|no`` into numbered slots: neither ticks nor a ranking repeat an entry."""
+    for key in {key for each in submissions for key, a in each.answers.items() if len(a) > 1}:
+        given = [each for each in submissions if each.answers.get(key) and not each.cause]
+        answers = [each.answers[key] for each in given]
+        if not all(isinstance(item, str) for answer in answers for item in answer):
+            continue
+        # An entry that was left empty leaves no trace, so positions hold only if lengths agree.
+        sizes = {(each.example, len(each.answers[key])) for each in given}
+        longest = max(map(len, answers), default=0)
+        is_even = len(sizes) == len(dict(sizes)) and sum(n < longest for _, n in sizes) <= 1
+        repeats = options.kind == "ratings" or any(len(set(a)) < len(a) for a in answers)
+        if is_even and repeats and longest > 1:
+            for each in submissions:
+                entries = enumerate(each.answers.pop(key, ()), 1)
+                each.answers |= {f"{key}_{slot}": [entry] for slot, entry in entries}
 
 
 def _split_slots(submissions: list[Submission], options: ReadOptions) -> list[Submission]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from crowdframe._messages import listing
 from crowdframe.io.formats.raw_table import PADDING
+from crowdframe.io.messages import option
 from crowdframe.io.platforms.answers import Answer
 
 UNNAMED = ""
@@ -64,7 +65,10 @@ def field_of(name: str, *holders: Any) -> Any:
             if key in holder:
                 return holder[key]
     present = dict.fromkeys(key for holder in objects for key in holder)
-    raise LookupError(f"it has no field {name!r} to use as example, only {listing(present, 40)}")
+    raise LookupError(
+        f"it has no field {name!r} to use as example, only {listing(present, 40)}; name one with "
+        f"{option('example')}"
+    )
 
 
 def joined_id(values: Sequence[str | None]) -> str:

@@ -13,9 +13,9 @@ from crowdframe.io.messages import option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer
 from crowdframe.io.platforms.pairs import comparisons
-from crowdframe.io.platforms.questions import rating_in
 from crowdframe.io.platforms.shapes import Box, Other, Span
 from crowdframe.io.platforms.submissions import Submission
+from crowdframe.io.shaping.kinds.ratings import rating_in
 
 _COLUMNS: dict[str, dict[str, Any]] = {
     "tags": {"label": pl.List(pl.String)},

@@ -1,5 +1,6 @@
 """Zooniverse's classifications."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from crowdframe._messages import listing
 from crowdframe.io.formats.json import parse_cell
-from crowdframe.io.messages import choose
+from crowdframe.io.messages import choose, option
 from crowdframe.io.options import ReadOptions
 from crowdframe.io.platforms.answers import Answer, answer_of, is_true, typed_text
 from crowdframe.io.platforms.rows import Columns, ExportFile, Reader, Record
@@ -30,6 +31,7 @@ class _Task:
     """Whether the value is a list of plain choices, as a shortcut's is."""
     items: list[tuple[str, str, Answer]]
     """Each a sub-question or "", the part of the subject that it is about or "", and an answer."""
+    is_about_mark: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -83,7 +85,9 @@ def _tasks(annotations: Sequence[Any]) -> Iterator[_Task]:
         elif task_type != "combo":
             key = as_id(annotation["task"], "task")
             is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
-            task = _Task(key, annotation.get("task_label") or "", is_list, [])
+            task = _Task(
+                key, annotation.get("task_label") or "", is_list, [], "markIndex" in annotation
+            )
             for position, each in enumerate(values):
                 task.items.extend(_items(each, position, task_type))
             yield task
@@ -134,7 +138,22 @@ def select(submissions: list[Submission], options: ReadOptions, name: str) -> li
     kept = [each for each in submissions if each.details.workflow == wanted]
     if len(versions := dict.fromkeys(each.details.version for each in kept)) > 1:
         options.notes.append(f"The workflow's versions {listing(versions)} are read together.")
+    if options.kind == "ratings":
+        _check_counts([task for each in kept for task in each.details.tasks], options)
     return _read_tasks(kept, [each.details.tasks for each in kept], options)
+
+
+def _check_counts(tasks: Sequence[_Task], options: ReadOptions) -> None:
+    """A survey saves an option without its punctuation, so the count 11-50 becomes 1150."""
+    follow_ups = (a for task in tasks for sub, species, a in task.items if sub and species)
+    given = {str(item) for answer in follow_ups for item in answer}
+    for code in sorted(given.difference(options.null_values)):
+        low, high = code[: len(code) // 2], code[len(code) // 2 :]
+        if re.fullmatch("[1-9][0-9]* [1-9][0-9]*[05]", f"{low} {high}") and int(low) < int(high):
+            options.notes.append(
+                f"The count {code} may stand for the option {low}-{high}. To leave it out, pass "
+                f"{option('null_values', code)}."
+            )
 
 
 def _read_tasks(
@@ -178,7 +197,7 @@ def _answers(
 ) -> tuple[dict[str, dict[str, Answer]], set[str]]:
     """Give the answers by question and part, and the questions that only follow from others."""
     answers: dict[str, dict[str, Answer]] = {}
-    on_request = set(shortcuts)
+    on_request = {*shortcuts, *(task.key for task in tasks if task.is_about_mark)}
     for task in tasks:
         selects: Counter[str] = Counter()
         for sub, part, answer in task.items:

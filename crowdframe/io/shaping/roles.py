@@ -54,6 +54,10 @@ def find_roles(raw: RawTable, names: Sequence[str], options: ReadOptions) -> dic
     missing = [role for role, columns in fitting.items() if not columns]
     used = {*raw.unnamed, *raw.untyped, *(name for each in fitting.values() for name in each)}
     spare = [name for name in free if name not in used]
+    if raw.worker and missing == ["label"]:  # People head their column with their own name.
+        own = [name for name in spare if plain_name(raw.worker) in _name_parts(name)]
+        if len(own) == 1:
+            chosen[missing.pop()] = own[0]
     if len(missing) == 1:
         vague = [name for name in spare if plain_name(name) in LAST_RESORTS.get(missing[0], ())]
         is_gold_id = options.wants_gold and list(map(plain_name, vague)) == ["id"]
@@ -67,6 +71,10 @@ def find_roles(raw: RawTable, names: Sequence[str], options: ReadOptions) -> dic
     if options.wants_gold and truths and "label" in found.keys() - chosen:
         options.notes.append(f"Took the labels from {found['label']!r}, not from {truths[0]!r}.")
     return found
+
+
+def _name_parts(name: str) -> list[str]:
+    return [plain_name(part) for part in (name, *re.split(r"[\W_]+", name))]
 
 
 def _advice(raw: RawTable, missing: Sequence[str], roles: Synonyms, options: ReadOptions) -> str:

@@ -1,17 +1,19 @@
 """Sheets with one row per worker and one column per example."""
 
 import fnmatch
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
-from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled
-from crowdframe.io.messages import option
+from crowdframe.io.formats.raw_table import RawTable, as_text, is_filled, map_columns
+from crowdframe.io.messages import choose, option
 from crowdframe.io.options import ReadOptions
+from crowdframe.io.shaping.kinds.ratings import TOP_OF_SCALE, rating_in
 from crowdframe.io.shaping.long import check_filled
 from crowdframe.io.shaping.roles import column_named
 from crowdframe.io.shaping.wide import sheet_cells
@@ -30,6 +32,8 @@ _OTHER_NAMES = {
     "duration", "age", "gender", "sex", "country", "language", "education", "consent", "group",
     "condition", "comment", "comments", "feedback", "note", "notes", "remark", "remarks", "total",
 }  # fmt: skip
+_POSITION = re.compile(r" \(\d+\)$")
+"""What tells columns with the same title apart."""
 
 
 def survey_table(raw: RawTable, options: ReadOptions) -> RawTable:
@@ -43,7 +47,35 @@ def survey_table(raw: RawTable, options: ReadOptions) -> RawTable:
         )
         if first.name not in (options.examples or ()) and first.is_unique().all() and not is_answer:
             name = first.name
-    return stack_examples(raw, name, [n for n in raw.frame.columns if n != name], options)
+    names = one_question([n for n in raw.frame.columns if n != name], raw, options)
+    return stack_examples(raw, name, names, options)
+
+
+def one_question(names: list[str], raw: RawTable, options: ReadOptions) -> list[str]:
+    """Keep the columns of ``question=``: those with that title, or that row of several grids."""
+    titles: dict[str, list[str]] = {}
+    rows: dict[str, list[str]] = {}
+    for name in names:
+        title = _POSITION.sub("", name)
+        if grid := re.fullmatch(r"(?s)(.+?) ?\[(.+)\]", title):
+            title = grid[1]
+            rows.setdefault(grid[2], []).append(name)
+        titles.setdefault(title, []).append(name)
+    if options.question is None:
+        note_questions(titles, options)
+        return names
+    questions = {row: columns for row, columns in rows.items() if len(columns) > 1} | titles
+    return questions[choose("question", options.question, list(questions), raw.name)]
+
+
+def note_questions(columns: Mapping[str, Sequence[str]], options: ReadOptions) -> None:
+    """Note several questions that are each asked about several examples."""
+    repeated = [question for question, names in columns.items() if len(names) > 1]
+    if len(repeated) > 1 and not options.examples:
+        options.notes.append(
+            f"Read the questions {listing(repeated, 5)} together. To read one, pass "
+            f"{option('question', repeated[0])}."
+        )
 
 
 def worker_column(raw: RawTable, options: ReadOptions, *, filled: bool = False) -> str | None:
@@ -68,6 +100,8 @@ def stack_examples(
         raise InputError(f"{raw.name} has no responses below its header.")
     names = _named(raw, options.examples) if options.examples else others
     cells = sheet_cells(raw, names, options)
+    if options.kind == "ratings":
+        cells = map_columns(cells, _without_words)
     if not options.examples:
         cells = cells[:, _examples(cells, raw, options)]
     if not cells.width or worker in cells.columns:
@@ -103,10 +137,22 @@ def _named(raw: RawTable, wanted: Sequence[str]) -> list[str]:
     names = raw.frame.columns
     found = (
         ([] if spelled_like(each, names) else fnmatch.filter(names, each.replace("[", "[[]")))
+        or [name for name in names if _POSITION.sub("", name) == each]
         or [column_named(raw, each, "an example")]
         for each in wanted
     )
     return list(dict.fromkeys(name for group in found for name in group))
+
+
+def _without_words(column: pl.Series) -> pl.Series:
+    """Forms save the text of an option, such as ``5 - Excellent``."""
+    options = column.alias("").drop_nulls().unique()
+    worded = options.filter(options.str.contains(r"\p{L}")).to_list()
+    return (
+        column.alias("").replace(worded, list(map(rating_in, worded))).alias(column.name)
+        if worded
+        else column
+    )
 
 
 def _workers(raw: RawTable, name: str | None, options: ReadOptions) -> pl.Series:
@@ -131,6 +177,7 @@ def _examples(cells: pl.DataFrame, raw: RawTable, options: ReadOptions) -> list[
         names = [
             n for n in names if as_text(cells[n]).str.contains(r"^\W*\d[\d.,]*\W*$").any()
         ] or names
+        names = _on_one_scale(cells, names)
     elif options.kind == "classes" and 2 * len(apart := unrelated_columns(cells, names)) < len(
         names
     ):
@@ -140,12 +187,40 @@ def _examples(cells: pl.DataFrame, raw: RawTable, options: ReadOptions) -> list[
             f"Skipped {listing(skipped)}: not like the other examples. To choose, use "
             f"{option('examples')}."
         )
-    if options.kind == "classes" and cells.height > 2 and (apart := lone_columns(cells[:, names])):
+    if (
+        options.kind == "classes"
+        and cells.height > 2
+        and (apart := _other_answers(cells[:, names]))
+    ):
         options.notes.append(
             f"No other column has the answers of {listing(apart)}. If not all columns are examples "
             f"of one question, choose with {option('examples')}."
         )
     return names
+
+
+def _on_one_scale(cells: pl.DataFrame, names: list[str]) -> list[str]:
+    """Among points of a scale, leave out a column that lies wholly above it, such as an age."""
+    values = {n: cells[n].alias("").cast(pl.Float64, strict=False).drop_nulls() for n in names}
+    n_on_scale = sum((each.abs() <= TOP_OF_SCALE).all() for each in values.values())
+    if 4 * n_on_scale < 3 * len(names):
+        return names
+    return [n for n in names if values[n].is_empty() or (values[n] <= TOP_OF_SCALE).any()]
+
+
+def _other_answers(cells: pl.DataFrame) -> list[str]:
+    """List the columns that share no value with the rest, alone or as a group with its options."""
+    if lone := lone_columns(cells):
+        return lone
+    groups: list[tuple[set[str], list[str]]] = []
+    for column in cells:
+        values, names = set(as_text(column).drop_nulls().unique()), [column.name]
+        for group in [group for group in groups if not values.isdisjoint(group[0])]:
+            groups.remove(group)
+            values, names = values | group[0], group[1] + names
+        groups.append((values, names))
+    varied = sorted((names for values, names in groups if len(values) > 1), key=len)
+    return varied[0] if len(varied) > 1 else []
 
 
 def lone_columns(cells: pl.DataFrame) -> list[str]:

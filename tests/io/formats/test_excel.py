@@ -1,6 +1,9 @@
 import datetime
+import gzip
+import struct
 import sys
 import zipfile
+from functools import partial
 
 import openpyxl
 import polars as pl
@@ -123,3 +126,22 @@ def test_a_stray_far_cell_in_open_document_is_refused(tmp_path):
         assert cf.read_labels(save(5)).rows() == [("a", "b", "c")]
     with pytest.raises(cf.InputError, match="limit is 5,000,000 cells"):
         cf.read_labels(save(300_000))
+
+
+def test_a_stray_far_cell_in_an_old_workbook_is_refused(cases, saved):
+    data = gzip.decompress((cases / "one_row.xls.gz").read_bytes())
+    assert cf.read_labels(saved(data, "near.xls")).rows() == [("a", 1, "x")]
+    text_at = partial(struct.pack, "<4H", 0xFD, 10)
+    with pytest.raises(cf.InputError, match="limit is 5,000,000 cells"):
+        cf.read_labels(saved(data.replace(text_at(1, 2), text_at(65_535, 255)), "far.xls"))
+
+
+@pytest.mark.parametrize(("row", "message"), [(1_000_000, "limit is 5,000,000"), (9, "damaged")])
+def test_a_stray_far_cell_in_a_binary_workbook_is_refused(row, message, tmp_path):
+    long_record = b"\x94\x01\x82\x01" + bytes(130)
+    cell = struct.pack("<BBI", 0, 4, row) + struct.pack("<BBIId", 5, 16, 40, 0, 1.5)
+    with zipfile.ZipFile(tmp_path / "a.xlsb", "w") as archive:
+        archive.writestr("xl/workbook.bin", b"")  # A near cell gets as far as this fault.
+        archive.writestr("xl/worksheets/sheet1.bin", long_record + cell)
+    with pytest.raises(cf.InputError, match=message):
+        cf.read_labels(tmp_path / "a.xlsb")

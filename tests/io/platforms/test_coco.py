@@ -104,3 +104,22 @@ def test_what_cannot_be_written_leaves_the_old_file(saved, boxes, name, message)
     with pytest.raises(cf.InputError, match=message):
         cf.write_coco(boxes, path)
     assert path.read_text() == "old"
+
+
+def one_box(name, *extras):
+    boxes = [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2], **e} for e in extras or [{}]]
+    return json.dumps({"images": [{"id": 1, "file_name": name}], "annotations": boxes})
+
+
+def test_images_that_each_tool_kept_elsewhere_match_by_name(saved):
+    saved(one_box("images/1/0a1b2c3d-sky.jpg"), "all/ann.json")
+    folder = saved(one_box("C:\\photos\\sky.jpg"), "all/bob.json").parent
+    with pytest.warns(cf.CrowdWarning, match="by their names alone"):
+        assert cf.read_labels(folder, kind="boxes")["example"].to_list() == ["sky.jpg"] * 2
+    assert cf.read_labels(folder, kind="boxes", example="file_name")["example"].n_unique() == 2
+
+
+def test_a_file_with_the_boxes_of_several_people_is_told(saved):
+    path = saved(one_box("a.jpg", {"annotator_id": 1}, {"annotator_id": 2}), "all.json")
+    with pytest.warns(cf.CrowdWarning, match="differ in 'annotator_id'"):
+        cf.read_labels(path, kind="boxes")

@@ -216,3 +216,34 @@ def test_a_stray_click_does_not_stop_the_reading(records, flaw):
     with pytest.warns(cf.CrowdWarning, match="Left out 1 mark"):
         assert cf.read_labels(path, kind="boxes").height == 1
     assert cf.read_labels(path).rows() == [(1, 1, "day")]
+
+
+def test_tasks_that_were_uploaded_once_per_worker_can_be_joined(records, suggested):
+    vote = result("mood", {"choices": ["sad"]})
+    path = records(*(task(by(n // 2 + 1, vote), id=n, text="xy"[n % 2]) for n in range(4)))
+    assert cf.read_labels(path, **suggested(path))["example"].to_list() == list("xyxy")
+
+
+def test_an_item_with_no_mark_was_seen(records):
+    box = result("box", BOX | {"rectanglelabels": ["cat"]}, item_index=0, **SIZE)
+    labels = cf.read_labels(records(task(by(1, box), by(2))), kind="boxes")
+    assert labels["worker", "example", "label"].rows() == [(1, "1/0", "cat"), (2, "1/0", None)]
+
+
+def test_text_typed_about_a_plain_rectangle_is_no_second_question(records):
+    outline = result("box", BOX, id="r", type="rectangle", **SIZE)
+    words = result("words", BOX | {"text": ["Stop"]}, id="r", type="textarea", **SIZE)
+    labels = cf.read_labels(records(task(by(1, outline, words))), kind="boxes")
+    assert labels.rows() == [(1, 1, 20, 20, 80, 60, "object")]
+
+
+def test_answers_of_a_deleted_account_are_left_out_of_a_shared_file(records):
+    vote = result("mood", {"choices": ["sad"]})
+    with pytest.warns(cf.CrowdWarning, match="1 with no worker"):
+        labels = cf.read_labels(records(task(by(1, vote), by(None, vote), by(2, vote))))
+    assert labels["worker"].to_list() == [1, 2]
+
+
+def test_a_flat_export_may_spell_out_its_annotator(records):
+    own = {"id": 1, "annotation_id": 1, "lead_time": 2, "annotator": {"id": 5, "email": "a@b"}}
+    assert cf.read_labels(records(own | {"mood": "sad"}), question="mood").rows() == [(5, 1, "sad")]

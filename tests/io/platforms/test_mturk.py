@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import crowdframe as cf
@@ -155,3 +157,60 @@ def test_left_and_right_name_the_compared_inputs(sheet):
     path = sheet(row("w", {"best": "right"}, {"prompt": "hi", "old": "x", "new": "y"}))
     labels = cf.read_labels(path, kind="preferences", left="Input.old", right="new")
     assert labels.rows() == [("w", "x", "y", "right", "H")]
+
+
+@pytest.mark.parametrize("kind", ["classes", "ratings"])
+def test_a_list_that_repeats_entries_has_one_answer_per_item(kind, sheet):
+    inputs = {"ids": ["x", "y", "z"]}
+    path = sheet(row("a", {"stars": "1|1|2"}, inputs), row("b", {"stars": "3|1|2"}, inputs))
+    labels = cf.read_labels(path, kind=kind)
+    assert labels.rows() == list(zip("aaabbb", "xyzxyz", [1, 1, 2, 3, 1, 2], strict=True))
+
+
+def test_lists_of_uneven_length_are_not_taken_for_items(sheet):
+    path = sheet(row("a", {"q": "1|1|2"}), row("b", {"q": "3|1"}))
+    assert set(cf.read_labels(path)["example"]) == {"H"}
+
+
+@pytest.mark.parametrize("cell", [json.dumps(json.dumps([BOX])), "|".join([json.dumps(BOX)] * 2)])
+def test_json_that_is_encoded_twice_or_joined_is_no_class(cell, sheet, suggested):
+    path = sheet(row("a", {"marks": cell}))
+    assert cf.read_labels(path, **suggested(path)).rows() == [("a", "H", 4, 3, 24, 13, "kite")]
+
+
+def test_objects_as_javascript_writes_them_are_no_class(sheet):
+    with pytest.raises(cf.InputError, match="cannot be parsed"):
+        cf.read_labels(sheet(row("a", {"marks": "[{left:1,top:2}]"})))
+
+
+def test_a_checkbox_beside_boxes_is_read_only_on_request(sheet, suggested):
+    path = sheet(row("a", {"marks": [BOX], "nothing": "false"}))
+    assert suggested(path) == {"kind": "boxes"}
+    assert cf.read_labels(path, question="nothing").rows() == [("a", "H", "false")]
+
+
+def test_ticks_that_a_script_has_joined_are_split(sheet, suggested):
+    path = sheet(row("a", {"q": "big,red"}), row("b", {"q": "red,big"}))
+    labels = cf.read_labels(path, **suggested(path))
+    assert labels["label"].to_list() == [["big", "red"], ["red", "big"]]
+    path = sheet(row("a", {"q": "Crime, Law"}), row("b", {"q": "Art"}))
+    assert cf.read_labels(path, kind="tags")["label"].to_list() == [["Crime, Law"], ["Art"]]
+
+
+def test_a_ranking_typed_as_text_gives_its_pairs(sheet, suggested):
+    path = sheet(row("a", {"q": "x > y = z"}), row("b", {"q": "z > y > x"}))
+    pairs = cf.read_labels(path, **suggested(path)).filter(worker="a").rows(named=True)
+    winners = {"".join(sorted(p["left"] + p["right"])): p.get(p["label"]) for p in pairs}
+    assert winners == {"xy": "x", "xz": "x", "yz": None}
+
+
+def test_an_article_is_not_the_side_a(sheet):
+    path = sheet(row("w", {"q": "B is a bit better"}, {"text_a": "x", "text_b": "y"}))
+    assert cf.read_labels(path, kind="preferences").row(0)[:4] == ("w", "x", "y", "right")
+
+
+def test_inputs_that_were_posted_again_can_be_joined(sheet, suggested):
+    for worker in "ab":
+        rows = [row(worker, {"q": "yes"}, {"photo": n}, hit=worker + n) for n in "xy"]
+        folder = sheet(*rows, name=f"batches/{worker}.csv").parent
+    assert cf.read_labels(folder, **suggested(folder))["example"].to_list() == list("xyxy")

@@ -136,3 +136,14 @@ def test_different_tasks_are_not_merged_across_workers(records):
 def test_a_field_of_another_shape_is_an_input_error(records):
     with pytest.raises(cf.InputError, match="does not fit the format prodigy"):
         cf.read_labels(records(task("a", ["choice"])))
+
+
+def test_answers_that_a_page_of_html_saves_can_be_read(records, suggested):
+    path = records(task("a", "html", checked=["x"]), task("b", "html", checked=["x", "y"]))
+    labels = cf.read_labels(path, kind="tags", **suggested(path))
+    assert labels.rows() == [("a", 1, ["x"]), ("b", 1, ["x", "y"])]
+
+
+def test_an_old_task_with_no_spans_marks_nothing(records):
+    path = records(task("a", None, tokens=[]), task("b", None, tokens=[], spans=[SPAN]))
+    assert cf.read_labels(path, kind="spans")["label"].to_list() == [None, "PER"]

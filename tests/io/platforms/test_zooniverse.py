@@ -111,3 +111,27 @@ def test_a_survey_with_one_species_is_not_the_shortcut(sheet):
     otter = task([{"choice": "OTTER", "answers": {}}])
     path = sheet(row("a", otter, task([], "T1")), row("b", task([]), task(["Nothing here"], "T1")))
     assert cf.read_labels(path, question="T0")["label"].to_list() == ["OTTER", "Nothing here"]
+
+
+def test_a_range_of_counts_that_has_lost_its_dash_is_told(sheet):
+    path = sheet(row("a", survey(OTTER="1150")), row("b", survey(OTTER="10")))
+    with pytest.warns(cf.CrowdWarning, match='1150 may stand for the option 11-50.*"1150"'):
+        cf.read_labels(path, kind="ratings")
+    assert cf.read_labels(path, kind="ratings", null_values="1150").rows() == [("b", 31, 10)]
+
+
+def test_counts_are_the_ratings_even_if_one_is_no_number(sheet):
+    path = sheet(row("a", survey(OTTER="MANY")), row("b", survey(OTTER="10")))
+    with pytest.raises(cf.InputError, match='null_values="MANY"'):
+        cf.read_labels(path, kind="ratings")
+
+
+def test_answers_about_marks_are_not_the_labels_of_the_subject(sheet, suggested):
+    box = task([{"x": 1, "y": 1, "width": 2, "height": 2, "tool": 0}])
+    path = sheet(row("a", box, task(1, "T0.0.0") | {"markIndex": 0}))
+    assert suggested(path) == {"kind": "boxes"}
+
+
+def test_gold_can_be_read_from_one_of_several_workflows(sheet):
+    rows = [row("a", task(f"c{n}")) | {"workflow_id": n, "gold_standard": "true"} for n in (1, 2)]
+    assert cf.read_gold(sheet(*rows), workflow=2).rows() == [(31, "c2")]

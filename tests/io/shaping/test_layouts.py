@@ -1,8 +1,10 @@
 """Surveys, nested JSON, partitions, and workers that are named by a file, a folder or a sheet."""
 
+import gc
 import io
 import json
 import warnings
+import zipfile
 
 import polars as pl
 import pytest
@@ -233,3 +235,92 @@ def test_a_headerless_sheet_may_start_with_an_empty_last_column():
     rows = [f"{n},a,b,{'a' if n > 250 else ''}\n" for n in range(300)]
     labels = read("".join(rows), format="wide", header=False)
     assert labels.filter(worker="column_4").height == 49
+
+
+def test_a_folder_is_named_by_the_part_of_its_path_that_differs(saved, tmp_path):
+    for worker in ("ann", "bob"):
+        saved("id,label\n1,cat\n", f"all/{worker}/export/labels.csv")
+    labels = cf.read_labels(tmp_path / "all", worker_from="folder")
+    assert labels["worker"].to_list() == ["ann", "bob"]
+
+
+@pytest.mark.parametrize("worker_from", ["file", "folder"])
+def test_each_worker_may_send_a_zip(worker_from, tmp_path):
+    for worker in ("ann", "bob"):
+        with zipfile.ZipFile(tmp_path / f"{worker}.zip", "w") as archive:
+            archive.writestr("export/labels.csv", "id,label\n1,cat\n")
+    assert cf.read_labels(tmp_path, worker_from=worker_from)["worker"].to_list() == ["ann", "bob"]
+
+
+def test_a_worker_may_head_their_column_with_their_name(saved, tmp_path):
+    saved("id,joanna,Ann\n1,x,cat\n", "ann.csv")
+    saved("id,label_bob\n1,dog\n", "bob.csv")
+    assert cf.read_labels(tmp_path, worker_from="file")["label"].to_list() == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "question", "labels"),
+    [
+        ("Good?,Sure?,Good?,Sure?", "Sure?", [2, 1]),
+        ("Good? [x],Sure? [x],Good? [y],Sure? [y]", "Good?", [1, 3]),
+        ("x [Good?],x [Sure?],y [Good?],y [Sure?]", "Good?", [1, 3]),
+    ],
+)
+def test_a_form_with_several_questions_per_example_is_read_by_question(titles, question, labels):
+    form = f"Timestamp,{titles}\n1/2,1,2,3,1\n"
+    with pytest.warns(cf.CrowdWarning, match="together. To read one, pass question="):
+        read(form)
+    assert read(form, question=question)["label"].to_list() == labels
+    with pytest.raises(cf.InputError, match="no question 'Funny'"):
+        read(form, question="Funny")
+
+
+def test_examples_names_all_columns_with_one_title():
+    assert read("Timestamp,a,b,a\n1/2,x,y,z\n", examples="a")["label"].to_list() == ["x", "z"]
+
+
+def test_two_matrix_questions_of_qualtrics_are_told():
+    with pytest.warns(cf.CrowdWarning, match='question="Q1"'):
+        read("ResponseId,Q1_1,Q1_2,Q2_1,Q2_2\nR_1,1,2,1,2\n")
+
+
+def test_columns_with_other_options_are_told():
+    rows = "name,a,b,c,d,e\nann,y,n,y,hi,lo\nbob,n,n,y,lo,lo\ncy,y,y,n,hi,hi\n"
+    with pytest.warns(cf.CrowdWarning, match="No other column has the answers of 'd', 'e'"):
+        read(rows, format="survey")
+
+
+def test_a_survey_gives_ratings_without_their_words_or_an_age():
+    form = "name,How old?,a,b,c\nann,31,1 - Bad,5 (Good),3\n"
+    with pytest.warns(cf.CrowdWarning, match="Skipped 'How old"):
+        assert read(form, format="survey", kind="ratings")["label"].to_list() == [1, 5, 3]
+
+
+@pytest.mark.parametrize(("values", "code"), [("1 5 -99", "-99"), ("1 5 -1", "-1"), ("0 1 -1", "")])
+def test_a_code_for_no_answer_among_ratings_is_told(values, code):
+    text = "worker,example,label\n" + "".join(f"w,e{v},{v}\n" for v in values.split())
+    if code:
+        with pytest.warns(cf.CrowdWarning, match=f'null_values="{code}"'):
+            read(text, kind="ratings")
+    assert read(text, kind="ratings", null_values=code or None)["label"].count() == 3 - bool(code)
+
+
+def test_words_on_a_scale_are_sent_to_order():
+    with pytest.raises(cf.InputError, match="order="):
+        read("worker,example,label\nw,e,Agree\n", kind="ratings")
+
+
+def test_convert_takes_a_kind(saved, capsys):
+    assert main(["convert", str(saved("rater;item;score\nw;e;3,5\n")), "--kind", "ratings"]) == 0
+    assert capsys.readouterr().out.split()[1:] == ["w,e,3.5"]
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_a_failed_read_leaves_the_collector_as_it_was(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(cf.InputError):
+            read("a,b\n")
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()

@@ -37,7 +37,7 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     plain = [cell for cell, tags in lists.items() if tags is None]
     answers = pl.DataFrame([raw.frame[name].alias(str(i)) for i, name in enumerate(keys)])
     n_more_rows = answers.height - answers.n_unique() if answers.height else 0
-    lists |= _split(plain, is_one_per_tick=10 * n_more_rows > answers.height)
+    lists |= split_ticks(plain, is_one_per_tick=10 * n_more_rows > answers.height)
     is_one_per_row = all(len(tags or ()) <= 1 for tags in lists.values()) and bool(plain)
     found = pl.Series("label", list(lists.values()), pl.List(pl.String))
     rows = cells.replace_strict(
@@ -88,7 +88,7 @@ def _listed(cell: str, raw: RawTable, cells: pl.Series) -> list[str] | None:
     return list(dict.fromkeys(tags))
 
 
-def _split(cells: Sequence[str], *, is_one_per_tick: bool) -> dict[str, list[str]]:
+def split_ticks(cells: Sequence[str], *, is_one_per_tick: bool) -> dict[str, list[str]]:
     """Split joined checkboxes, at the one separator that the column uses."""
     separator = next((s for s in SEPARATORS if any(re.search(s, cell) for cell in cells)), None)
     whole = {cell: _cleaned([cell]) for cell in cells}
