@@ -44,10 +44,14 @@ def map_in_order(function: Callable[[_Item], _Result], items: Sequence[_Item]) -
 
 
 def run_all(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """Run ``function`` on all cores and list its results in the order of ``items``."""
+    """Run ``function`` on all cores and list its results in the order of ``items``.
+
+    If it fails on several items, the error is that of the first.
+    """
     if len(items) < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [function(item) for item in items]
     waiting, results = deque(enumerate(items)), dict[int, _Result]()
+    errors = dict[int, Exception]()
 
     def work() -> None:
         try:
@@ -57,6 +61,8 @@ def run_all(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
                 except IndexError:
                     return
                 results[index] = function(item)
+        except Exception as error:
+            errors[index] = error
         finally:
             waiting.clear()  # After an error or Ctrl-C, the other threads start nothing new.
 
@@ -70,6 +76,8 @@ def run_all(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
         wait(started)
     for other in started:
         other.result()
+    if errors:
+        raise errors[min(errors)]
     return [results[index] for index in range(len(items))]
 
 

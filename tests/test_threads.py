@@ -2,7 +2,9 @@ import threading
 import time
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from crowdframe._blas import one_blas_thread
 from crowdframe._threads import map_in_order, run_all
 
 
@@ -34,3 +36,35 @@ def test_an_error_stops_the_rest_and_reaches_the_caller(bad):
     with pytest.raises(KeyError):
         run_all(work, range(1000))
     assert len(started) < 500
+
+
+def test_of_several_errors_the_first_items_is_raised(monkeypatch):
+    monkeypatch.setenv("CROWDFRAME_THREADS", "2")
+    second_failed = threading.Event()
+
+    def fail(item):
+        if item == 0:
+            second_failed.wait(10)
+        second_failed.set()
+        raise ValueError(item)
+
+    for _ in range(20):
+        second_failed.clear()
+        with pytest.raises(ValueError, match="0"):
+            run_all(fail, [0, 1])
+
+
+def test_blas_keeps_to_one_thread_until_the_last_user_leaves():
+    def threads():
+        return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with one_blas_thread():
+        pass  # Loads every BLAS.
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}

@@ -10,6 +10,7 @@ import polars as pl
 from crowdframe._messages import warn
 from crowdframe._typing import By, Table
 from crowdframe.inference.engine.group_tables import split_history
+from crowdframe.inference.engine.local import fitting_groups
 from crowdframe.tables.frames import column_names
 from crowdframe.tables.groups import Groups, by_columns
 from crowdframe.tables.ids import dense_codes, positions, shared_positions
@@ -59,7 +60,8 @@ def per_group(
         workers = [dense_codes(part["worker"])[1] for part in own_parts]
         pasts = split_history(history, groups, workers)
         calls = [partial(call, history=past) for call, past in zip(calls, pasts, strict=True)]
-    return groups.stack([call() for call in calls])
+    with fitting_groups(len(calls)):
+        return groups.stack([call() for call in calls])
 
 
 def _checked(table: Table, what: str, names: list[str]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 FEW_ROWS = 20_000
-"""Up to this many rows, NumPy encodes a table in a few milliseconds, which spares compiling."""
+"""Up to this many rows, slower code that needs less compiling costs only milliseconds."""
 
 
 def kernel(function: _Function) -> _Function:

@@ -21,7 +21,12 @@ _WIDEST_VECTOR = 8
 
 def width(length: int) -> Sized:
     """Carry a row length to a kernel, which reads it with ``len``. Long rows share one type."""
-    return (0,) * length if 2 <= length <= _WIDEST_VECTOR else np.empty(length, np.bool_)
+    return (0,) * length if 2 <= length <= _WIDEST_VECTOR else any_width(length)
+
+
+def any_width(length: int) -> Sized:
+    """As ``width``, for a kernel that is compiled once for all lengths, and is slower."""
+    return np.empty(length, np.bool_)
 
 
 def scratch(width: Sized) -> Array:
@@ -83,6 +88,8 @@ def _in_place(instruction: str) -> Any:
                 with cgutils.for_range(builder, length) as loop:
                     combine(builder.gep(into, [loop.index]), builder.gep(other, [loop.index]))
 
+        if any(x.layout != "C" or x.dtype != types.float64 for x in (target, source)):
+            return None  # Numba then raises a typing error.
         return types.void(target, types.uint64, source, types.uint64, width), generate
 
     return operation

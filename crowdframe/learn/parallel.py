@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
+from crowdframe._blas import one_blas_thread
 from crowdframe._messages import warn
 from crowdframe._threads import map_in_order
 from crowdframe.errors import CrowdWarning
@@ -61,7 +62,7 @@ class Runner:
             token = _CAUGHT.set(self._caught)
             # Each fit holds the settings itself, because it may outlast the caller after Ctrl-C.
             # OpenMP's limit is per thread, whereas BLAS's is per process.
-            with _SETTINGS.held(), _libraries("openmp").limit(limits=1):
+            with _SETTINGS.held(), _openmp().limit(limits=1):
                 try:
                     return [] if failures else [function(item)]
                 except Exception as error:  # Raised when no other fit is still running.
@@ -84,8 +85,8 @@ class Runner:
 
 
 @cache
-def _libraries(kind: str) -> Any:
-    return ThreadpoolController().select(user_api=kind)
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
 
 
 class _MatchesDuringFit(type):
@@ -121,7 +122,7 @@ class _ProcessSettings:
     def held(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._restore.enter_context(_libraries("blas").limit(limits=1))
+                self._restore.enter_context(one_blas_thread())
                 self._restore.enter_context(warnings.catch_warnings())
                 warnings.showwarning = partial(_collect_or_show, warnings.showwarning)
             warnings.simplefilter("always", _FitWarning)  # Each time, as a fit may have moved it.

@@ -12,6 +12,7 @@ from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.tables.ids import cast_like, dense_codes, positions, shared_positions, take
+from crowdframe.tables.nulls import is_present, present
 from crowdframe.tables.schemas import (
     as_labels,
     confusion_table,
@@ -128,7 +129,7 @@ def encode(labels: Table, gold: Table | None = None, history: Table | None = Non
     codes = np.empty((3, frame.height), np.uint32)
     examples, example_ids = encode_ids(frame["example"], answered, codes[0])
     workers, worker_ids = encode_ids(frame["worker"], answered, codes[1])
-    responses, given = dense_codes(frame["label"].drop_nulls(), codes[2])
+    responses, given = dense_codes(present(frame["label"]), codes[2])
     arrays = group_by_example(examples, workers, responses, len(example_ids.coded))
     no_gold = np.full(len(example_ids.all), -1, np.int32)
     return with_knowledge(
@@ -158,7 +159,9 @@ def with_knowledge(crowd: Crowd, gold: Table | None, history: Table | None) -> C
 def known_gold(gold: Table) -> pl.DataFrame:
     """Check a gold table and leave out the examples whose label is unknown."""
     frame = gold_table(gold)
-    return take_rows(frame, np.flatnonzero(frame["label"].is_not_null().to_numpy()))
+    if not frame["label"].has_nulls():
+        return frame
+    return take_rows(frame, np.flatnonzero(is_present(frame["label"])))
 
 
 def gold_codes(

@@ -8,21 +8,20 @@ import polars as pl
 
 from crowdframe._typing import Array
 from crowdframe.tables.encoding import Crowd, Ids, encode
-from crowdframe.tables.groups import Groups
 from crowdframe.tables.ids import dense_codes, take
+from crowdframe.tables.nulls import is_present, present
 
 
-def encode_groups(frame: pl.DataFrame, groups: Groups) -> list[Crowd]:
-    """Equal to ``encode`` on each part of ``groups.split(frame)``, but without their ``table``.
+def encode_groups(frame: pl.DataFrame, group: Array, n_groups: int) -> list[Crowd]:
+    """Equal to ``encode`` on the rows of each ``group``, but without their ``table``.
 
     Each id is paired with its group and the pairs are encoded as one crowd. They sort by group
     first, so every group is a slice of that crowd.
     """
-    group, n_groups = groups.codes(frame), groups.keys.height
-    answered = frame["label"].is_not_null().to_numpy()
+    answered = is_present(frame["label"])
     pairs, distinct = [], {}
     for name in ("worker", "example", "label"):
-        codes, distinct[name] = dense_codes(frame[name].drop_nulls())
+        codes, distinct[name] = dense_codes(present(frame[name]))
         values = group * max(len(distinct[name]), 1)
         values[answered if len(codes) < len(values) else slice(None)] += codes
         pairs.append(pl.Series(name, values))

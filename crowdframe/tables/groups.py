@@ -41,18 +41,16 @@ class Groups:
 
     @classmethod
     def of(cls, frame: pl.DataFrame, by: Sequence[str]) -> "Groups":
-        columns = [frame.get_column(name) for name in by]
-        codes = _joint_codes([_codes(column, column) for column in columns])
-        a_row = np.full(codes.max(initial=-1) + 1, -1)
-        a_row[codes] = np.arange(len(codes))
-        return cls(take_rows(pl.DataFrame(columns), a_row[a_row >= 0]))
+        return cls.coded(frame, by)[0]
 
-    def codes(self, frame: pl.DataFrame) -> np.ndarray:
-        """The group of each row of a table that has the ``by`` columns, or -1."""
-        own, rows = self._codes_with(frame)
-        groups = np.full(max(own.max(initial=0), rows.max(initial=0)) + 1, -1)
-        groups[own] = np.arange(len(own))
-        return groups[rows]
+    @classmethod
+    def coded(cls, frame: pl.DataFrame, by: Sequence[str]) -> tuple["Groups", np.ndarray]:
+        """The groups of a table, and the group of each of its rows."""
+        columns = [frame.get_column(name) for name in by]
+        codes = _joint_codes([_own_codes(column) for column in columns])
+        a_row = np.empty(codes.max(initial=-1) + 1, np.int64)
+        a_row[codes] = np.arange(len(codes))
+        return cls(take_rows(pl.DataFrame(columns), a_row)), codes
 
     def _codes_with(self, frame: pl.DataFrame) -> list[np.ndarray]:
         codes = _joint_codes(
@@ -94,6 +92,17 @@ class Groups:
     def name(self, index: int) -> str:
         """Describe a group for a message."""
         return ", ".join(f"{key.name} {key[index]!r}" for key in self.keys)
+
+
+def _own_codes(column: pl.Series) -> np.ndarray:
+    """Dense codes in sorted order, with null last."""
+    key = _as_key(column)
+    codes, distinct = dense_codes(key.drop_nulls())
+    if not key.has_nulls():
+        return codes.astype(np.int64)
+    with_nulls = np.full(len(key), len(distinct))
+    with_nulls[key.is_not_null().to_numpy()] = codes
+    return with_nulls
 
 
 def _codes(column: pl.Series, known: pl.Series) -> np.ndarray:

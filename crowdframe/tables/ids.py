@@ -16,6 +16,7 @@ from crowdframe.errors import InputError
 from crowdframe.kernels import jit
 from crowdframe.kernels.encoding import codes as code_kernels
 from crowdframe.kernels.hashing import hash_texts
+from crowdframe.tables.nulls import is_present, present
 
 _ROWS_PER_CHECK = 1 << 17
 _FLOAT_EXACT_LIMIT = {pl.Float64: 2**53, pl.Float32: 2**24}
@@ -109,12 +110,11 @@ def _lossless(before: pl.Series, after: pl.Series) -> bool:
 def positions(ids: pl.Series, known: pl.Series) -> Array:
     """Find each of ``ids`` among the distinct ``known`` ids: its position there, or -1."""
     ids, known = comparable(ids, known)
-    present = ids.is_not_null().to_numpy()
-    codes, distinct = dense_codes(known.clone().append(ids.drop_nulls()))
+    codes, distinct = dense_codes(known.clone().append(present(ids)))
     position_of_code = np.full(len(distinct), -1, np.int64)
     position_of_code[codes[: len(known)]] = np.arange(len(known))
     found = np.full(len(ids), -1, np.int64)
-    found[present] = position_of_code[codes[len(known) :]]
+    found[is_present(ids)] = position_of_code[codes[len(known) :]]
     return found
 
 
@@ -182,7 +182,7 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
     if len(ids) <= jit.FEW_ROWS:
         distinct, codes[:] = np.unique(ids.cast(pl.Int64).to_numpy(), return_inverse=True)
         return pl.Series(ids.name, distinct).cast(ids.dtype)
-    present = np.zeros(highest - lowest + 1, np.bool_)
+    is_seen = np.zeros(highest - lowest + 1, np.bool_)
     slices = row_slices(len(ids))
 
     def pieces(rows: slice) -> Iterator[tuple[Array, Array]]:
@@ -196,15 +196,15 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
 
     def mark(rows: slice) -> None:
         for values, _ in pieces(rows):
-            code_kernels.mark_present(values, lowest, present)
+            code_kernels.mark_present(values, lowest, is_seen)
 
     def look_up(rows: slice) -> None:
         for values, own_codes in pieces(rows):
             code_kernels.look_up(values, lowest, table, own_codes)
 
     run_all(mark, slices)
-    distinct = np.flatnonzero(present)
-    table = np.empty(len(present), np.uint32)
+    distinct = np.flatnonzero(is_seen)
+    table = np.empty(len(is_seen), np.uint32)
     table[distinct] = np.arange(len(distinct), dtype=np.uint32)
     run_all(look_up, slices)
     distinct += lowest

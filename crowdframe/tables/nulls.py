@@ -1,8 +1,21 @@
-"""Values that stand for a missing one."""
+"""Missing values, and the values that stand for one."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
+
+from crowdframe._typing import Array
+
+
+def is_present(column: pl.Series) -> Array:
+    """``is_not_null`` as an array. Polars would start a query even where there is no null."""
+    return column.is_not_null().to_numpy() if column.has_nulls() else np.ones(len(column), np.bool_)
+
+
+def present(column: pl.Series) -> pl.Series:
+    """``drop_nulls``, likewise."""
+    return column.drop_nulls() if column.has_nulls() else column
 
 
 def blanked(column: pl.Series, null_values: Sequence[str]) -> pl.Series:

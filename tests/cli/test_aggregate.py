@@ -129,5 +129,5 @@ def test_only_the_first_run_says_that_it_compiles_and_only_what_it_uses(tmp_path
     assert in_a_terminal().count(b"compiling") == 1
     compiled = {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")}
     assert "votes" in compiled
-    assert not compiled & {"confusion_model", "glad", "ensemble", "kos"}
+    assert not compiled & {"confusion", "glad", "auto", "kos"}
     assert b"compiling" not in in_a_terminal()

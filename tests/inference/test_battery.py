@@ -12,8 +12,9 @@ from polars.testing import assert_frame_equal
 
 import crowdframe as cf
 from crowdframe.inference import takes
-from crowdframe.inference.engine import local
+from crowdframe.inference.engine import local, solve
 from crowdframe.inference.parts import confusions
+from crowdframe.kernels import jit
 from crowdframe.tables.encoding import encode
 from tests.strategies import ID_TYPES, IDS, TWO_CLASS, integer_labels, retyped, table
 
@@ -313,9 +314,37 @@ def test_a_small_group_run_in_one_kernel_equals_the_loop(method, options, data):
     labels = data.draw(labels_for(method, min_size=1))
     gold = labels.select("example", label=1).head(data.draw(st.integers(0, 1)))
     options = options | {"gold": gold if gold.height else None, "tol": 0}
-    grouped, alone = (
-        infer(labels.with_columns(q=0), method, by="q", **options),
-        infer(labels, method, **options),
-    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "_MANY_GROUPS", 1)
+        patch.setattr(confusions, "e_step", None)  # The loop must not be what runs.
+        grouped = infer(labels.with_columns(q=0), method, by="q", **options)
+    alone = infer(labels, method, **options)
     for name in TABLES:
         assert_frame_equal(getattr(grouped, name).drop("q"), getattr(alone, name), abs_tol=1e-9)
+
+
+@every_method
+def test_groups_on_threads_give_the_same_tables(method, monkeypatch):
+    labels = cf.simulate.crowd(120, 8).labels.with_columns(q=pl.col("example") % 6)
+    fits = []
+    for cells in (0, 10**9):
+        monkeypatch.setattr(solve, "_THREADED_RESPONSES", 0)
+        monkeypatch.setattr(solve, "_THREADED_CELLS", cells)
+        fits.append(infer(labels, method, by="q"))
+    for name in TABLES:
+        assert_frame_equal(*(getattr(fit, name) for fit in fits), check_exact=True)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 5])
+@pytest.mark.parametrize("n_gold", [0, 5])
+def test_the_sweep_compiled_for_one_number_of_classes_equals_the_general_one(
+    n_classes, n_gold, monkeypatch
+):
+    crowd = cf.simulate.crowd(100, 8, n_classes)
+    labels, gold = crowd.labels, crowd.gold
+    general = cf.dawid_skene(labels, gold=gold.head(n_gold))
+    monkeypatch.setattr(jit, "FEW_ROWS", -1)
+    for cached_floats in (0, 10**9):
+        monkeypatch.setattr(confusions, "_CACHED_FLOATS", cached_floats)
+        fit = cf.dawid_skene(labels, gold=gold.head(n_gold))
+        assert_frame_equal(fit.probabilities, general.probabilities, check_exact=True)

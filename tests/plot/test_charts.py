@@ -23,7 +23,9 @@ CHARTS = {
         cf.compare(labels, gold, ["glad", "kos"])
     ),
     "ranking": lambda labels, gold: cf.plot.ranking(
-        cf.rank_methods(cf.benchmark({"a": (labels, gold)}, ["glad", "kos"]).head(labels.height))
+        cf.rank_methods(
+            cf.benchmark({"a": (labels, gold)}, ["glad", "kos", "bwa"]).head(labels.height)
+        )
     ),
     "redundancy": lambda labels, gold: cf.plot.redundancy(labels, gold, "majority_vote"),
     "frequencies": lambda labels, gold: cf.plot.frequencies(cf.plat(labels)),

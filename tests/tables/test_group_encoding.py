@@ -15,8 +15,9 @@ def test_it_equals_encoding_each_group_alone(labels, data):
         st.sampled_from(["x", "y", None]), min_size=labels.height, max_size=labels.height
     )
     frame = labels.with_columns(q=pl.Series(data.draw(keys), dtype=pl.String))
-    groups = Groups.of(frame, ["q"])
-    for found, part in zip(encode_groups(frame, groups), groups.split(frame), strict=True):
+    groups, codes = Groups.coded(frame, ["q"])
+    crowds = encode_groups(frame, codes, groups.keys.height)
+    for found, part in zip(crowds, groups.split(frame), strict=True):
         expected = encode(part)
         for name in ("offsets", "workers", "labels", "all_gold"):
             np.testing.assert_array_equal(

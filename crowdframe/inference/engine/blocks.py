@@ -29,7 +29,6 @@ _Value = TypeVar("_Value", covariant=True)
 _Result = TypeVar("_Result")
 
 _ALWAYS_FITS = 2**27
-_SMALL = 20_000
 # With many classes, a small table can ask for arrays that its responses cannot begin to fill.
 _MANY_CLASSES = 500
 _MAX_FLOATS_PER_RESPONSE = 2000
@@ -63,6 +62,15 @@ class Block:
         cells = self.workers * np.uint32(self.n_classes)
         return np.add(cells, self.labels, out=cells)
 
+    @cached_property
+    def has_gold(self) -> bool:
+        return bool(self.gold.max(initial=-1) >= 0)
+
+    @cached_property
+    def most_responses(self) -> int:
+        """The responses of the example that has most."""
+        return int(np.diff(self.offsets).max(initial=0))
+
     def only(self, kept: Array) -> "Block":
         """The block with only the marked responses. An example may be left with none."""
         if kept.all():
@@ -85,26 +93,18 @@ class Run(ABC):
     seed: int
     is_group: bool = False
     """Whether this is one group of ``by=``, which may lack classes that others have."""
+    is_small_group: bool = False
+    """Whether it is one of many groups, and so small that Python's work between rounds would cost
+    more than the rounds. Methods may then run all rounds in one kernel."""
 
-    @property
-    def n_workers(self) -> int:
-        return len(self.worker_ids)
-
-    @property
-    def n_classes(self) -> int:
-        """At least 1, so that an empty table needs no special case."""
-        return max(len(self.classes), 1)
+    def __post_init__(self) -> None:
+        self.n_workers = len(self.worker_ids)
+        self.n_classes = max(len(self.classes), 1)  # So that an empty table needs no special case.
 
     @cached_property
     def n_labels(self) -> Array:
         """Each worker's number of responses."""
         return self.sum(_count_labels)
-
-    @property
-    def is_small_group(self) -> bool:
-        """Whether Python's work between rounds would cost more than the rounds."""
-        is_small = self.n_responses <= _SMALL and self.n_workers * self.n_classes**2 <= 8 * _SMALL
-        return self.is_group and is_small and len(self.blocks) == 1 and self.history is None
 
     def past_record(self) -> tuple[Array, Array]:
         """Each worker's right and wrong answers in the history."""
@@ -217,6 +217,10 @@ class PerBlock(Generic[_Value]):
     ) -> _Result:
         """Add up ``step(block, value, *args)``, which changes the value in place."""
         return self.run.update_calls(partial(_call, step, args, kwargs), self.parts)
+
+    def on(self, run: Run) -> "PerBlock[_Value]":
+        """The same values beside the blocks of another run, which must hold the same examples."""
+        return PerBlock(run, self.parts)
 
     def zip(self, other: "PerBlock[_Result]") -> "PerBlock[tuple[_Value, _Result]]":
         """Pair two values, for a step that reads both."""

@@ -71,6 +71,7 @@ class BlockModel(Model):
     fit: Callable[[Run], Estimates]
     two_class: bool = False
     may_collapse: bool = True
+    is_one_kernel: bool = False
 
     def solve(self, run: Run) -> Estimates:
         if self.two_class and run.n_classes > 2:
@@ -80,7 +81,7 @@ class BlockModel(Model):
             )
         estimates = self.fit(run)
         # The fit may have worked on altered blocks; the tables are about the responses as given.
-        posterior = replace(estimates.posterior, run=run)
+        posterior = estimates.posterior.on(run)
         warning = settle(posterior, self.name, self.may_collapse)
         return replace(estimates, posterior=posterior, warning=warning)
 
@@ -100,7 +101,7 @@ class BlockModel(Model):
                 return summary_table(name, estimates, crowd.worker_ids)
             blind = None
             if estimates.held_out is not None:
-                posterior = replace(estimates.held_out(), run=run)
+                posterior = estimates.held_out().on(run)
                 blind = self.decoded(
                     crowd.without_gold(crowd.all_gold >= 0),
                     Estimates(posterior, rule=estimates.rule),

@@ -1,6 +1,8 @@
 """Running steps on this machine's threads."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -17,6 +19,20 @@ _Result = TypeVar("_Result")
 
 _RESPONSES_PER_BLOCK = 1 << 17
 _MOST_BLOCKS = 64
+_SMALL = 20_000
+_MANY_GROUPS = 100
+"""From this many on, the kernels for small groups are worth compiling."""
+_n_groups = ContextVar("n_groups", default=0)
+
+
+@contextmanager
+def fitting_groups(n_groups: int) -> Iterator[None]:
+    """Announce that this many groups will be fitted. That changes only the speed."""
+    token = _n_groups.set(n_groups)
+    try:
+        yield
+    finally:
+        _n_groups.reset(token)
 
 
 @dataclass(kw_only=True)
@@ -25,7 +41,7 @@ class LocalRun(Run):
 
     @classmethod
     def of(cls, crowd: Crowd, seed: int, is_group: bool = False) -> "LocalRun":
-        return cls(
+        run = cls(
             blocks=_cut(crowd),
             n_examples=crowd.n_examples,
             n_responses=len(crowd.labels),
@@ -35,6 +51,11 @@ class LocalRun(Run):
             seed=seed,
             is_group=is_group,
         )
+        if _n_groups.get() >= _MANY_GROUPS and len(run.blocks) == 1 and crowd.history is None:
+            run.is_small_group = (
+                max(run.n_responses, run.n_workers * run.n_classes**2 / 8) <= _SMALL
+            )
+        return run
 
     def _each(self, call: Callable[..., _Result], *parts: list[Any]) -> Iterator[_Result]:
         return map_in_order(lambda own: call(*own), list(zip(self.blocks, *parts, strict=True)))
@@ -46,7 +67,7 @@ class LocalRun(Run):
 
     def map_calls(self, call: Callable[..., Any], *parts: list[Any]) -> list[Any]:
         if len(self.blocks) == 1:
-            return [self.sum_calls(call, *parts)]
+            return [call(*self.blocks, *[part[0] for part in parts])]
         return list(self._each(call, *parts))
 
     def update_calls(self, call: Callable[..., _Result], parts: list[Any]) -> _Result:

@@ -45,6 +45,10 @@ class Loop:
         check_number("tol", self.tol, 0)
         check_choice("progress", self.progress, (None, True, False))
 
+    def times(self, factor: int) -> "Loop":
+        """The same loop with more rounds."""
+        return Loop(factor * self.max_iter, self.tol, self.progress)
+
     def run(self, title: str, next_round: Round) -> Trace:
         """Call ``next_round``, which returns its change and objective, until the change is small.
 

@@ -31,6 +31,8 @@ class Method:
     on_cluster: bool = True
     may_collapse: bool = True
     """Whether overruling many unanimous examples of a class is a sign of failure."""
+    is_one_kernel: bool = False
+    """Whether a small group's fit is nearly all one kernel, and so gains from threads."""
 
     @property
     def name(self) -> str:
@@ -48,9 +50,8 @@ class Method:
             check(name, options[name])
         if "max_iter" in options:
             options["loop"] = Loop(*map(options.pop, ("max_iter", "tol", "progress")))
-        return BlockModel(
-            self.name, partial(self.fit, **options), self.two_class, self.may_collapse
-        )
+        traits = self.two_class, self.may_collapse, self.is_one_kernel
+        return BlockModel(self.name, partial(self.fit, **options), *traits)
 
     def infer(
         self,

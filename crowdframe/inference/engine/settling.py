@@ -15,9 +15,10 @@ _MANY = 10
 def settle(posterior: PerBlock[Posterior], name: str, may_collapse: bool) -> str | None:
     """Enforce the first two in place; return a warning if the fit has collapsed."""
     run = posterior.run
-    unanimous, overruled, n_disputed = posterior.update(_pin_and_count)
+    unanimous, overruled = posterior.update(_pin_and_count)
     if run.history is not None or not overruled.any():
         return None
+    n_disputed = run.n_examples - unanimous.sum()
     # Where the data shows far fewer errors than the fit claims, only a prior can have made them.
     if n_disputed * _MANY <= overruled.sum() and (may_collapse or n_disputed == 0):
         posterior.update(_restore)
@@ -33,30 +34,24 @@ def settle(posterior: PerBlock[Posterior], name: str, may_collapse: bool) -> str
     )
 
 
-def _states(block: Block, posterior: Array) -> Array:
-    states = np.empty(block.n_examples, np.uint8)
-    kernels.find_overruled(block.offsets, block.labels, block.gold, posterior, states)
-    return states
+def _overruled(block: Block, posterior: Array) -> tuple[Array, Array]:
+    marks, counts = np.empty(block.n_examples, np.bool_), np.zeros((2, block.n_classes), np.int64)
+    kernels.find_overruled(block.offsets, block.labels, block.gold, posterior, marks, counts)
+    return marks, counts
 
 
-def _pin_and_count(block: Block, posterior: Posterior) -> tuple[Array, Array, int]:
-    """Count the unanimous and the overruled examples by class, and the disputed ones."""
+def _pin_and_count(block: Block, posterior: Posterior) -> Array:
+    """Count the unanimous and the overruled examples by class."""
     if isinstance(posterior, SparsePosterior):  # Only gold or a given class can win there.
-        nothing = np.zeros(block.n_classes, np.int64)
-        return nothing, nothing, 0
-    known = np.flatnonzero(block.gold >= 0)
-    posterior[known] = 0.0
-    posterior[known, block.gold[known]] = 1.0
-    states = _states(block, posterior)
-    n_disputed = int(np.count_nonzero(states == kernels.DISPUTED))
-    unanimous, overruled = (
-        np.bincount(block.labels[block.offsets[:-1][marked]], minlength=block.n_classes)
-        for marked in (states != kernels.DISPUTED, states == kernels.OVERRULED)
-    )
-    return unanimous, overruled, n_disputed
+        return np.zeros((2, block.n_classes), np.int64)
+    if block.has_gold:
+        known = np.flatnonzero(block.gold >= 0)
+        posterior[known] = 0.0
+        posterior[known, block.gold[known]] = 1.0
+    return _overruled(block, posterior)[1]
 
 
 def _restore(block: Block, posterior: Posterior) -> None:
     assert not isinstance(posterior, SparsePosterior)
-    rows = np.flatnonzero(_states(block, posterior) == kernels.OVERRULED)
+    rows = np.flatnonzero(_overruled(block, posterior)[0])
     lean_towards(posterior, rows, block.labels[block.offsets[rows]])

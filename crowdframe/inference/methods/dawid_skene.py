@@ -15,8 +15,7 @@ from crowdframe.inference.engine.posterior import (
 )
 from crowdframe.inference.parts import confusions
 from crowdframe.inference.result import Inference
-from crowdframe.kernels.models.small_groups import dawid_skene_rounds
-from crowdframe.kernels.simd import width
+from crowdframe.kernels.models.small_groups import dawid_skene_rounds, widths_of
 
 
 @checks_options
@@ -92,7 +91,7 @@ def expectation_maximization(
     if run.is_small_group:  # The same rounds, without returning to Python between them.
         (block,), priors = run.blocks, (pseudo_counts, class_counts)
         state = posterior.parts[0], expected.counts, expected.totals
-        sizes = loop.limits, width(run.n_classes)
+        sizes = loop.limits, widths_of(matrices)[0]
         rounds = dawid_skene_rounds(
             (block.offsets, block.cells, block.gold), priors, *sizes, state, matrices
         )
@@ -114,4 +113,6 @@ def expectation_maximization(
     return Estimates(posterior, trace), matrices
 
 
-METHOD = Method(dawid_skene, _fit, checks={"smoothing": partial(check_number, low=0)})
+METHOD = Method(
+    dawid_skene, _fit, checks={"smoothing": partial(check_number, low=0)}, is_one_kernel=True
+)

@@ -113,4 +113,5 @@ METHOD = Method(
     _fit,
     checks=dict.fromkeys(("sensitivity_prior", "specificity_prior", "share_prior"), _check_prior),
     two_class=True,
+    is_one_kernel=True,
 )

@@ -3,18 +3,20 @@
 Their arrays are laid out ``[worker, label, true class]``, so that one response reads one row.
 """
 
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
-from crowdframe.inference.engine.posterior import (
-    column_sums,
-)
+from crowdframe.inference.engine.posterior import column_sums
 from crowdframe.inference.engine.statistics import Largest
+from crowdframe.kernels import jit
 from crowdframe.kernels.models import confusion as kernels
-from crowdframe.kernels.simd import width
+from crowdframe.kernels.simd import any_width, width
+
+_CACHED_FLOATS = 1 << 14
 
 
 class Tally(NamedTuple):
@@ -36,7 +38,7 @@ def require_room(run: Run, name: str) -> None:
 def tally(block: Block, posterior: Array) -> Tally:
     """Tally the responses against a posterior."""
     counts = np.zeros((block.n_workers, block.n_classes, posterior.shape[1]))
-    kernels.count(block.offsets, block.cells, posterior, width(posterior.shape[1]), counts)
+    kernels.count(block.offsets, block.cells, posterior, _width(block, posterior), counts)
     return Tally(counts, column_sums(posterior))
 
 
@@ -50,19 +52,29 @@ def e_step(posterior: PerBlock[Array], prior: Array, likelihood: Array) -> Tally
 
 def _sweep(block: Block, posterior: Array, prior: Array, likelihood: Array, safe_run: int) -> Tally:
     counts, totals = np.zeros(likelihood.shape), np.zeros(len(prior))
+    needs_logs = block.has_gold or block.most_responses > safe_run
+    # Larger tables are counted in a pass of their own, so that one needs the cache at a time.
+    both_fit, row = counts.size <= _CACHED_FLOATS, _width(block, posterior)
     change, log_likelihood = kernels.sweep(
         block.offsets,
         block.cells,
-        block.gold,
+        block.gold if needs_logs else None,
         prior,
         likelihood,
         safe_run,
-        width(len(prior)),
+        row,
         posterior,
-        counts,
+        counts if both_fit else counts[:0],
         totals,
     )
+    if not both_fit:
+        kernels.count(block.offsets, block.cells, posterior, row, counts)
     return Tally(counts, totals, Largest(change), log_likelihood)
+
+
+def _width(block: Block, posterior: Array) -> Sized:
+    """On few responses, compiling for each number of states would cost more than it saves."""
+    return (width if len(block.workers) > jit.FEW_ROWS else any_width)(posterior.shape[1])
 
 
 def merged_subtypes(block: Block, posterior: Array) -> Array:

@@ -1,4 +1,4 @@
-"""``auto``'s own passes: dropping duplicates, measuring dependence, and blending its members."""
+"""``auto``'s own passes: measuring dependence and blending its members."""
 
 import numpy as np
 
@@ -6,17 +6,6 @@ from crowdframe.kernels.jit import Array, inline, kernel
 
 FEWEST_TO_SHOW_DEPENDENCE = 4
 """With fewer responses per example, independent workers can explain any pattern of two classes."""
-
-
-@kernel
-def mark_new(offsets: Array, workers: Array, labels: Array, is_new: Array) -> None:
-    """Clear ``is_new`` for each response that repeats the one before it."""
-    for example in range(len(offsets) - 1):
-        for response in range(offsets[example] + 1, offsets[example + 1]):
-            is_new[response] = (
-                workers[response] != workers[response - 1]
-                or labels[response] != labels[response - 1]
-            )
 
 
 @kernel

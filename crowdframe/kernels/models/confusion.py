@@ -14,12 +14,11 @@ from numba.extending import register_jitable
 
 from crowdframe.kernels.hashing import scramble, uniform
 from crowdframe.kernels.jit import Array, kernel
-from crowdframe.kernels.models.posterior import exp_from_peak, softmax, store
+from crowdframe.kernels.models.posterior import softmax, store
 from crowdframe.kernels.simd import add_row, multiply_row, scratch
 
 LOWEST_LIKELIHOOD = 1e-30
 """The floor under priors and likelihoods, so that no example is impossible in every state."""
-_CACHED_FLOATS = 1 << 14
 
 
 @register_jitable
@@ -30,41 +29,51 @@ def safe_run(lowest: float) -> int:
 
 @kernel
 def _weigh_in_logs(
-    cells: Array, start: Any, stop: Any, likelihood: Array, run: int, joint: Array, logs: Array
+    cells: Array,
+    start: Any,
+    stop: Any,
+    gold: int,
+    prior: Array,
+    likelihood: Array,
+    run: int,
+    spare: Array,
 ) -> float:
-    """Multiply ``joint`` by likelihoods too many for one product; return the log of its scale."""
-    n_states, since = len(joint), 0
+    """Put an example's weight in each state into ``spare[0]``; return the log of their scale."""
+    n_states, peak = len(prior), -np.inf
+    subtypes, rows = n_states // likelihood.shape[1], likelihood.reshape(-1)
     for state in range(n_states):
-        logs[state] = np.log(joint[state])
-        joint[state] = 1.0
-    for response in range(start, stop):
-        for state in range(n_states):
-            joint[state] *= likelihood[np.int64(cells[response]) * n_states + state]
-        since += 1
-        if since == run or response + np.uint64(1) == stop:
-            since = 0
+        spare[0, state] = prior[state] if gold < 0 or state // subtypes == gold else 0.0
+        spare[1, state] = 0.0
+    while True:
+        end = start + np.uint64(run) if start + np.uint64(run) < stop else stop
+        for response in range(start, end):
             for state in range(n_states):
-                logs[state] += np.log(joint[state])
-                joint[state] = 1.0
-    return exp_from_peak(logs, joint, n_states)
+                spare[0, state] *= rows[np.int64(cells[response]) * n_states + state]
+        for state in range(n_states):
+            spare[0, state], spare[1, state] = 1.0, spare[1, state] + np.log(spare[0, state])
+        start = end
+        if start == stop:
+            break
+    for state in range(n_states):
+        peak = spare[1, state] if spare[1, state] > peak else peak
+    for state in range(n_states):
+        spare[0, state] = np.exp(spare[1, state] - peak)
+    return peak
 
 
 @kernel
 def count(offsets: Array, cells: Array, posterior: Array, width: Sized, counts: Array) -> None:
     """Add each response's posterior to its cell of ``counts``."""
-    belief = scratch(width)
     for example in range(len(posterior)):
-        for state in range(len(width)):
-            belief[state] = posterior[example, state]
         for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
-            add_row(counts, cells[response], belief, 0, width)
+            add_row(counts, cells[response], posterior, example, width)
 
 
 @kernel
 def sweep(
     offsets: Array,
     cells: Array,
-    gold: Array,
+    gold: Array | None,
     prior: Array,
     likelihood: Array,
     run: int,
@@ -77,31 +86,32 @@ def sweep(
 
     ``run`` comes from ``safe_run`` and ``width`` from ``simd.width``. Returns the largest change of
     a probability, and the log-likelihood. Products avoid the ``exp`` that a sum of logs needs; only
-    an example with gold or more than ``run`` responses takes logs, once per run.
+    an example with gold or more than ``run`` responses takes logs, once per run. Where there is no
+    such example, ``gold`` may be None, and that part is not compiled. Empty ``counts`` are skipped.
     """
     index = np.uint64  # Numba checks every signed index for being negative.
-    n_states, subtypes = index(len(width)), len(width) // likelihood.shape[1]
-    belief, rows = posterior.reshape(-1), likelihood.reshape(-1)
+    n_states, belief, is_counted = index(len(width)), posterior.reshape(-1), len(counts) > 0
     joint, mass, first, moved = scratch(width), scratch(width), scratch(width), scratch(width)
-    spare, logs = np.empty(len(width)), np.empty(len(width))
+    if gold is not None:
+        spare = np.empty((2, len(width)))
     for state in range(n_states):
         mass[state], moved[state], first[state] = 0.0, 0.0, prior[state]
-    # Larger tables are counted in a pass of their own, so that one needs the cache at a time.
-    both_fit = counts.size <= _CACHED_FLOATS
     log_evidence, evidence = 0.0, 1.0
-    for example in range(len(gold)):
+    for example in range(len(posterior)):
         start, stop = index(offsets[example]), index(offsets[example + 1])
-        if gold[example] < 0 and stop - start <= index(run):
-            for state in range(n_states):
-                joint[state] = first[state]
-            for response in range(start, stop):
-                multiply_row(joint, 0, likelihood, cells[response], width)
-        else:
-            for k in range(len(width)):
-                spare[k] = prior[k] if gold[example] < 0 or k // subtypes == gold[example] else 0.0
-            log_evidence += _weigh_in_logs(cells, start, stop, rows, run, spare, logs)
-            for state in range(n_states):
-                joint[state] = spare[state]
+        for state in range(n_states):
+            joint[state] = first[state]
+        rest = start
+        if gold is not None:  # noqa: SIM102
+            if gold[example] >= 0 or stop - start > index(run):
+                log_evidence += _weigh_in_logs(
+                    cells, start, stop, gold[example], prior, likelihood, run, spare
+                )
+                for state in range(n_states):
+                    joint[state] = spare[0, state]
+                rest = stop
+        for response in range(rest, stop):
+            multiply_row(joint, 0, likelihood, cells[response], width)
         total = 0.0
         for state in range(n_states):
             total += joint[state]
@@ -116,14 +126,12 @@ def sweep(
             moved[state] = step if step > moved[state] else moved[state]
             belief[row + state] = joint[state]
         add_row(mass, 0, joint, 0, width)
-        for response in range(start, stop if both_fit else start):
+        for response in range(start, stop if is_counted else start):
             add_row(counts, cells[response], joint, 0, width)
     change = 0.0
     for state in range(n_states):
         totals[state] += mass[state]
         change = moved[state] if moved[state] > change else change
-    if not both_fit:
-        count(offsets, cells, posterior, width, counts)
     return change, log_evidence + np.log(evidence)
 
 

@@ -10,7 +10,6 @@ from crowdframe.kernels.hashing import scramble
 from crowdframe.kernels.jit import Array, inline, kernel
 
 TIE_TOLERANCE = 1e-9
-DISPUTED, UPHELD, OVERRULED = range(3)
 
 
 @kernel
@@ -79,15 +78,20 @@ def count_correct(
 
 @kernel
 def find_overruled(
-    offsets: Array, labels: Array, gold: Array, posterior: Array, states: Array
+    offsets: Array, labels: Array, gold: Array, posterior: Array, is_overruled: Array, counts: Array
 ) -> None:
-    """Say of each example whether its responses and gold agree and, if so, whether they win."""
+    """Mark the examples whose responses and gold all give one class, which does not win.
+
+    Adds all unanimous ones to ``counts[0, class]``, and the marked ones to ``counts[1, class]``.
+    """
     for example in range(len(gold)):
         given = labels[offsets[example]]
-        differs = gold[example] >= 0 and gold[example] != given
-        for response in range(offsets[example], offsets[example + 1]):
-            differs |= labels[response] != given
+        agree = (gold[example] < 0) | (gold[example] == given)
+        for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
+            agree &= labels[response] == given
         n_as_likely = 0
         for k in range(posterior.shape[1]):
             n_as_likely += posterior[example, k] >= posterior[example, given] - TIE_TOLERANCE
-        states[example] = DISPUTED if differs else OVERRULED if n_as_likely > 1 else UPHELD
+        is_overruled[example] = agree & (n_as_likely > 1)
+        counts[0, given] += agree
+        counts[1, given] += agree & (n_as_likely > 1)

@@ -7,13 +7,19 @@ from crowdframe.kernels.jit import Array, kernel
 
 @kernel
 def tally_agreement(
-    offsets: Array, workers: Array, labels: Array, slots: Array, pairs: Array, given: Array
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    slots: Array,
+    pairs: Array,
+    given: Array,
+    present: Array,
 ) -> None:
     """For the workers whose slot is not -1, count their labels and their shared examples.
 
     Adds to ``given[slot, label]``, and to ``pairs[later, earlier, same label]`` for each pair.
+    ``present`` is scratch space, with two columns and a row per response of one example.
     """
-    present, said = np.empty(len(workers), np.int32), np.empty(len(workers), np.uint32)
     for example in range(len(offsets) - 1):
         n_present = 0
         for response in range(offsets[example], offsets[example + 1]):
@@ -21,8 +27,8 @@ def tally_agreement(
             if slot >= 0:
                 given[slot, label] += 1
                 for other in range(n_present):
-                    pairs[slot, present[other], np.int64(said[other] == label)] += 1
-                present[n_present], said[n_present] = slot, label
+                    pairs[slot, present[other, 0], np.int64(present[other, 1] == label)] += 1
+                present[n_present, 0], present[n_present, 1] = slot, label
                 n_present += 1
 
 

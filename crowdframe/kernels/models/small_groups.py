@@ -12,6 +12,13 @@ import numpy as np
 from crowdframe.kernels.jit import Array, kernel
 from crowdframe.kernels.models.confusion import LOWEST_LIKELIHOOD, safe_run, sweep
 from crowdframe.kernels.models.pooling import m_step
+from crowdframe.kernels.simd import add_row, any_width, multiply_row, scratch, width
+
+
+def widths_of(counts: Array) -> tuple[Sized, Sized]:
+    """The numbers of classes and states. Groups differ in them, so most share one compilation."""
+    carry = width if counts.shape[1] == 2 else any_width
+    return carry(counts.shape[1]), carry(counts.shape[2])
 
 
 @kernel
@@ -20,7 +27,7 @@ def pooled_rounds(
     priors: tuple[float, float],
     independent: bool,
     stop: tuple[int, float],
-    width: Sized,
+    widths: tuple[Sized, Sized],
     state: tuple[Array, Array, Array],
 ) -> Array:
     """Run ``auto``'s model. ``responses`` is ``offsets, cells, gold``."""
@@ -28,7 +35,7 @@ def pooled_rounds(
     accuracy, likelihood = np.empty((len(counts), len(totals))), np.empty(counts.shape)
     changes, shares = [0.0][:0], np.empty(len(totals))
     for _ in range(max_iter):
-        lowest = m_step(counts, priors, independent, independent, accuracy, likelihood)
+        lowest = m_step(counts, priors, independent, independent, widths, accuracy, likelihood)
         total = totals.sum() + 0.5 * len(totals)
         for k in range(len(totals)):
             shares[k] = (totals[k] + 0.5) / total
@@ -36,12 +43,49 @@ def pooled_rounds(
         totals.fill(0.0)
         run = safe_run(lowest)
         change, _ = sweep(
-            offsets, cells, gold, shares, likelihood, run, width, posterior, counts, totals
+            offsets, cells, gold, shares, likelihood, run, widths[1], posterior, counts, totals
         )
         changes.append(change)
         if tol > 0 and change <= tol:
             break
     return np.array(changes)
+
+
+@kernel
+def _normalize(
+    counts: Array, pseudo_counts: Array, width: Sized, matrices: Array
+) -> tuple[int, float]:
+    """Dawid-Skene's M-step. Returns the ``safe_run`` of ``matrices``, and their log prior."""
+    n_classes, log_prior, lowest = len(width), 0.0, 1.0
+    total, least, products = scratch(width), scratch(width), np.ones((n_classes, n_classes))
+    for true in range(n_classes):
+        least[true] = 1.0
+    for worker in range(len(counts)):
+        for true in range(n_classes):
+            total[true] = 0.0
+        for label in range(n_classes):
+            add_row(total, 0, counts, worker * n_classes + label, width)
+            add_row(total, 0, pseudo_counts, label, width)
+        for true in range(n_classes):
+            is_met, scale = total[true] > 1e-300, 1 / total[true]
+            for label in range(n_classes):
+                value = (counts[worker, label, true] + pseudo_counts[label, true]) * scale
+                value = value if value > LOWEST_LIKELIHOOD else LOWEST_LIKELIHOOD
+                value = value if is_met else 1 / n_classes
+                matrices[worker, label, true] = value
+                least[true] = value if value < least[true] else least[true]
+    for true in range(n_classes):
+        lowest = min(lowest, least[true])
+    run = safe_run(lowest)  # One log for as many workers as a product can hold.
+    for first in range(0, len(counts), run):
+        for worker in range(first, min(first + run, len(counts))):
+            for label in range(n_classes):
+                multiply_row(products, label, matrices, worker * n_classes + label, width)
+        for label in range(n_classes):
+            for true in range(n_classes):
+                log_prior += pseudo_counts[label, true] * np.log(products[label, true])
+                products[label, true] = 1.0
+    return run, log_prior
 
 
 @kernel
@@ -55,35 +99,20 @@ def dawid_skene_rounds(
 ) -> tuple[Array, Array]:
     """Run Dawid-Skene, and also return its objectives. ``priors`` are the two pseudo-counts."""
     (offsets, cells, gold), (posterior, counts, totals), (max_iter, tol) = responses, state, stop
-    (pseudo_counts, class_counts), n_classes = priors, len(totals)
+    (pseudo_counts, class_counts), n_classes = priors, len(width)
     changes, objectives, shares = [0.0][:0], [0.0][:0], np.empty(n_classes)
     for _ in range(max_iter):
-        log_prior, lowest, size = 0.0, 1.0, 0.0
+        run, log_prior = _normalize(counts, pseudo_counts, width, matrices)
+        size = 0.0
         for true in range(n_classes):
             shares[true] = max(totals[true] + class_counts[true], LOWEST_LIKELIHOOD)
             size += shares[true]
-            for worker in range(len(counts)):
-                total = 0.0
-                for label in range(n_classes):
-                    total += counts[worker, label, true] + pseudo_counts[label, true]
-                for label in range(n_classes):
-                    value = (counts[worker, label, true] + pseudo_counts[label, true]) / total
-                    value = max(value, LOWEST_LIKELIHOOD) if total > 0 else 1 / n_classes
-                    matrices[worker, label, true], lowest = value, min(lowest, value)
-            for label in range(n_classes):
-                product = 1.0  # One log for many workers.
-                for worker in range(len(counts)):
-                    product *= matrices[worker, label, true]
-                    if product < 1e-250 or worker == len(counts) - 1:
-                        log_prior += pseudo_counts[label, true] * np.log(product)
-                        product = 1.0
         for true in range(n_classes):
             shares[true] /= size
             log_prior += class_counts[true] * np.log(shares[true])
             shares[true] = max(shares[true], LOWEST_LIKELIHOOD)
         counts.fill(0.0)
         totals.fill(0.0)
-        run = safe_run(lowest)
         change, evidence = sweep(
             offsets, cells, gold, shares, matrices, run, width, posterior, counts, totals
         )

@@ -82,6 +82,7 @@ def test_scores_equal_scikit_learns(fit, soft):
             "m_auc": auc,
             "log_loss": metrics.log_loss(true, matrix) if soft else None,
             "ece": np.abs(gaps).sum() / len(true),
+            "brier": ((matrix - np.eye(n_classes)[true]) ** 2).sum(1).mean() if soft else None,
         }
     )
 

@@ -9,9 +9,11 @@ from scipy.special import expit, logit
 import crowdframe as cf
 from crowdframe.inference.engine import local
 from crowdframe.inference.methods.auto import blend as blending
+from crowdframe.inference.methods.auto import pooling
 from crowdframe.kernels.models import auto as ensemble
 from crowdframe.kernels.models import shortlist
 from crowdframe.kernels.models.pooling import m_step
+from crowdframe.kernels.models.small_groups import widths_of
 from crowdframe.tables.encoding import encode
 from tests.inference.test_battery import assert_sound
 from tests.strategies import integer_labels
@@ -115,9 +117,10 @@ def test_the_m_step_agrees_with_numpy(n_classes, kinds, independent):
     expected = accuracy[:, None] * is_right + (1 - accuracy[:, None]) * mistakes
 
     found = np.empty(seen.shape), np.empty(counts.shape)
-    lowest = m_step(counts, (3.0, 30.0), independent, independent, *found)
-    np.testing.assert_allclose(found[0], accuracy)
-    np.testing.assert_allclose(found[1], expected)
+    lowest = m_step(counts, (3.0, 30.0), independent, independent, widths_of(counts), *found)
+    for result in (found, pooling.m_step(counts, independent, independent)):
+        np.testing.assert_allclose(result[0], accuracy)
+        np.testing.assert_allclose(result[1], expected)
     assert lowest == found[1].min()
 
 

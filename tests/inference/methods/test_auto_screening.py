@@ -124,7 +124,8 @@ def test_the_kernels_agree_with_numpy(labels):
         np.zeros((n_workers, n_workers, 2), np.int32),
         np.zeros(said.shape[1:], np.int32),
     )
-    screening.tally_agreement(*responses, np.arange(n_workers, dtype=np.int32), pairs, counts)
+    slots, present = np.arange(n_workers, dtype=np.int32), np.empty((len(w), 2), np.uint32)
+    screening.tally_agreement(*responses, slots, pairs, counts, present)
     assert (counts == said.sum(0)).all()
     assert (pairs[:, :, 1] == np.tril(np.einsum("eak,ebk->ab", said, said), -1)).all()
     assert (pairs.sum(2) == np.tril(np.einsum("eak,ebl->ab", said, said), -1)).all()

@@ -63,15 +63,14 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
         member = model
         if run.n_classes == 2:  # With more classes, two rows per class are mostly noise.
             member = PooledModel.start(modelled, kinds=2)
-            member.fit(replace(loop, max_iter=_ROUNDS_FOR_KINDS * loop.max_iter))
+            member.fit(loop.times(_ROUNDS_FOR_KINDS))
         blend = blend.zip(member.posterior).map(_add_member, correlation, wary)
     if wary < 1:
-        longer = replace(loop, max_iter=_ROUNDS_TO_CONVERGE * loop.max_iter)
-        converged = model.fit(longer, independent=True).converged
+        converged = model.fit(loop.times(_ROUNDS_TO_CONVERGE), independent=True).converged
         blend = blend.zip(model.posterior).map(_add_member, correlation, 1 - wary)
 
     vote = min(_VOTE_PER_DEPENDENCE * dependence, _MAX_VOTE)
-    blend = replace(blend, run=run)
+    blend = blend.on(run)
     blend.update(_mix_in_vote, skill, roles, vote)
     models = (1 - vote) * (1 - run.n_labels[roles.is_rule].sum() / max(run.n_responses, 1))
     weights = {"converged_dawid_skene": models * (1 - wary), early: models * wary}

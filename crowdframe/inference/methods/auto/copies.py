@@ -142,7 +142,8 @@ def _components(links: Array) -> Array:
 def _tally(block: Block, slots: Array, n_slots: int) -> tuple[Array, Array]:
     pairs = np.zeros((n_slots, n_slots, 2), np.int32)
     given = np.zeros((n_slots, block.n_classes), np.int32)
-    kernels.tally_agreement(*block.responses, slots, pairs, given)
+    present = np.empty((block.most_responses, 2), np.uint32)
+    kernels.tally_agreement(*block.responses, slots, pairs, given, present)
     return pairs, given
 
 

@@ -12,9 +12,11 @@ where ``base`` is the log of the probabilities without gold. Every weight has a 
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from crowdframe._blas import one_blas_thread
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock
 from crowdframe.inference.engine.posterior import Posterior, entries
@@ -76,10 +78,10 @@ class GoldModel:
         for size in (n_classes**2, n_workers * n_classes**2):
             sizes.append(size if size <= _MAX_TERM_SIZE and not len(self.examples[3][1]) else 0)
         scales = np.repeat([_MEMBERS, _TRUST, _BIAS, _CROWD, _OWN], sizes)
-        scratch = np.empty(len(listed[2]))
+        scratch, bounds = np.empty(len(listed[2])), list(pairwise(accumulate(sizes, initial=0)))
 
         def terms(flat: Array) -> Weights:
-            return tuple(np.split(flat, np.cumsum(sizes)[:-1]))  # type: ignore[return-value]
+            return tuple(flat[start:stop] for start, stop in bounds)  # type: ignore[return-value]
 
         def loss(standardised: Array) -> tuple[float, Array]:
             gradient, weights = np.zeros(len(scales)), terms(standardised * scales)
@@ -87,7 +89,8 @@ class GoldModel:
             return value + (standardised**2).sum() / 2, gradient * scales + standardised
 
         options = {"ftol": 1e-14, "gtol": 1e-7, "maxiter": 300}
-        best = minimize(loss, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options)
+        with one_blas_thread():
+            best = minimize(loss, 0 * scales, jac=True, method="L-BFGS-B", options=options)
         return terms(best.x * scales)
 
 

@@ -28,7 +28,6 @@ from crowdframe.inference.parts.gold_sample import (
     summarize_gold,
 )
 from crowdframe.inference.result import Inference
-from crowdframe.kernels.models import auto as kernels
 from crowdframe.tables.order import Order
 
 _MIN_GOLD = 10
@@ -118,7 +117,7 @@ def _fit_with(fit: Callable[[Run, Roles, Loop], Blend], run: Run, loop: Loop) ->
         return _estimates(fit(run, roles, loop), workers)
 
     blind = fit(run.on(run.map(_without_gold)), roles, loop)
-    base = replace(blind.posterior, run=run)
+    base = blind.posterior.on(run)
     reason = f"there are fewer than {_MIN_GOLD} gold examples"
     if n_gold >= _MIN_GOLD:
         found = nonrandom_reason(base.sum(_summarize))
@@ -159,7 +158,8 @@ def _worker_columns(run: Run, roles: Roles, groups: Array) -> dict[str, Coded]:
 
 def _without_duplicates(block: Block) -> Block:
     is_new = np.ones(len(block.workers), np.bool_)
-    kernels.mark_new(*block.responses, is_new)
+    is_new[1:] = (block.workers[1:] != block.workers[:-1]) | (block.labels[1:] != block.labels[:-1])
+    is_new[block.offsets[:-1]] = True
     return block.only(is_new)
 
 

@@ -64,7 +64,7 @@ def fit_ordered_blend(run: Run, roles: Roles, loop: Loop, offsets: Array) -> Ble
     )
     weights = {"ordinal": own, "ordinal_vote": vote}
     weights |= {member: rest * weight for member, weight in plain.weights.items()}
-    return replace(plain, posterior=replace(mixed, run=run), weights=weights)
+    return replace(plain, posterior=mixed.on(run), weights=weights)
 
 
 @dataclass

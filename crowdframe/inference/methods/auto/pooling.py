@@ -13,14 +13,11 @@ import numpy as np
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
-from crowdframe.inference.engine.posterior import (
-    vote_shares,
-)
+from crowdframe.inference.engine.posterior import vote_shares
 from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.parts import confusions
-from crowdframe.kernels.models.pooling import m_step
-from crowdframe.kernels.models.small_groups import pooled_rounds
-from crowdframe.kernels.simd import width
+from crowdframe.kernels.models import pooling as kernels
+from crowdframe.kernels.models.small_groups import pooled_rounds, widths_of
 
 # How many responses each prior is worth.
 _OWN_ACCURACY = 3.0
@@ -50,7 +47,7 @@ class PooledModel:
         """
         if self.run.is_small_group:  # The same rounds, without returning to Python between them.
             (block,), (counts, totals, *_) = self.run.blocks, self.counted
-            options = (_OWN_ACCURACY, _CROWD_ACCURACY), independent, loop.limits, width(len(totals))
+            options = (_OWN_ACCURACY, _CROWD_ACCURACY), independent, loop.limits, widths_of(counts)
             state = self.posterior.parts[0], counts, totals
             return loop.trace_of(
                 pooled_rounds((block.offsets, block.cells, block.gold), *options, state)
@@ -84,10 +81,55 @@ class PooledModel:
 
     def _m_step(self, by_class: bool, learn_strength: bool) -> tuple[Array, Array]:
         """Each worker's accuracy in each hidden state, and their likelihoods."""
-        counts, priors = self._counts(), (_OWN_ACCURACY, _CROWD_ACCURACY)
-        accuracy, likelihood = np.empty((len(counts), counts.shape[2])), np.empty(counts.shape)
-        m_step(counts, priors, by_class, learn_strength, accuracy, likelihood)
-        return accuracy, likelihood
+        counts = self._counts()
+        if not self.run.is_small_group:
+            return m_step(counts, by_class, learn_strength)
+        found = np.empty((len(counts), counts.shape[2])), np.empty(counts.shape)
+        priors = _OWN_ACCURACY, _CROWD_ACCURACY
+        kernels.m_step(counts, priors, by_class, learn_strength, widths_of(counts), *found)
+        return found
+
+
+def m_step(counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, Array]:
+    """From ``counts[worker, label, state]`` to the accuracy per worker and state, and likelihoods.
+
+    ``by_class`` shifts a worker's prior by how hard a state is for all workers; otherwise the
+    common class would set the accuracy on a rare one. ``learn_strength`` strengthens the prior
+    where workers vary little by state (a beta-binomial, fitted by moments).
+    """
+    _, n_classes, n_states = counts.shape
+    states = np.arange(n_states)
+    classes = states // (n_states // n_classes)
+    cells = np.ascontiguousarray(counts.T)  # NumPy is quickest along the longest axis.
+    right, seen = cells[states, classes], cells.sum(axis=1)
+    crowd = kernels.crowd_accuracy(right.sum(), seen.sum(), n_classes)
+
+    def near_crowd(axis: int) -> Array:
+        n_right, n_seen = right.sum(axis, keepdims=True), seen.sum(axis, keepdims=True)
+        return (n_right + _CROWD_ACCURACY * crowd) / (n_seen + _CROWD_ACCURACY)
+
+    prior, worth = near_crowd(axis=0), _OWN_ACCURACY
+    if by_class:
+        ease = near_crowd(axis=1)
+        odds = prior / (1 - prior) * (ease / (1 - ease) * (1 - crowd) / crowd)
+        prior = odds / (1 + odds)
+    if learn_strength:
+        excess = ((right - seen * prior) ** 2 / (prior * (1 - prior)) - seen).sum()
+        pairs, most = np.maximum(seen * (seen - 1), 0).sum(), kernels.STRONGEST_PRIOR
+        worth = most if excess * most <= pairs else max(pairs / excess, worth)
+    accuracy = (right + worth * prior) / (seen + worth)
+
+    likelihood = np.empty(counts.shape)
+    if n_classes > 2:
+        mistake_worth = (n_classes - 1) * worth / _OWN_ACCURACY
+        n_wrong = (seen - right).sum(axis=1, keepdims=True) + n_classes - 1
+        usual = (cells.sum(axis=2) + 1) * mistake_worth / n_wrong
+        scale = (1 - accuracy) / (seen - right + mistake_worth)
+        np.multiply(cells + usual[:, :, None], scale[:, None], out=likelihood.T)
+    else:
+        likelihood.T[:] = 1 - accuracy[:, None]
+    likelihood.T[states, classes] = accuracy
+    return np.ascontiguousarray(accuracy.T), likelihood
 
 
 def _start(block: Block, use_gold: bool = True) -> Array:
@@ -100,7 +142,7 @@ def _start(block: Block, use_gold: bool = True) -> Array:
 def _hard_and_clear(block: Block) -> Array:
     """Start at the vote shares, calling an example clear if enough responses give its class."""
     shares = _start(block)
-    given = _start(block, use_gold=False) if block.gold.max(initial=-1) >= 0 else shares
+    given = _start(block, use_gold=False) if block.has_gold else shares
     split = np.empty((block.n_examples, 2 * block.n_classes))
     np.divide(shares, 1 + np.exp(30 * (_CLEAR_SHARE - given)), out=split[:, 1::2])
     np.subtract(shares, split[:, 1::2], out=split[:, ::2])
