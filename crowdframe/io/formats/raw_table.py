@@ -28,6 +28,8 @@ class RawTable:
     """The columns that had no name in the header."""
     objects: Mapping[str, int] = field(default_factory=dict)
     """The columns in which JSON has an object, with the first such row."""
+    is_survey: bool = False
+    """Whether its examples were the columns of a sheet."""
     is_typed: bool = False
     """Whether the file states its types, so that text is not to be read as numbers."""
     is_ascii: bool = False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -35,6 +36,7 @@ def has_like_columns(raw: RawTable, options: ReadOptions) -> bool:
 
 def read(raw: RawTable, options: ReadOptions) -> RawTable:
     time, *names = raw.frame.columns
+    raw = replace(raw, unnamed=frozenset())  # A question that shows an image may have no title.
     if (worker := worker_column(raw, options, filled=True)) is None:
         # Two people may submit in the same second, or the same minute once a spreadsheet saves it.
         stamp = pl.first()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from crowdframe._messages import counted
+from crowdframe._messages import counted, listing
 from crowdframe.errors import InputError
 from crowdframe.io.formats.raw_table import RawTable, as_text
 from crowdframe.io.messages import choose
@@ -26,7 +26,7 @@ _SIDE_COLUMNS = re.compile(
     r"Operating[ .]System|Resolution|\d+_TEXT)$"
 )
 _IMPORT_ID = r"^\{.ImportId"
-_LOOPED = re.compile(r"X?\d+_(.+?)(?: \(\d+\))?")
+_LOOPED = re.compile(r"(?:X?\d+_|[Ax]\d+_(?=Q))(.+?)(?: \(\d+\))?")
 # As text, and as the codes of an export with numeric values.
 _NOT_REAL = r"^(?i:.*preview.*|survey test|.*spam|1|2|8|9|12|17)$"
 
@@ -34,30 +34,34 @@ _NOT_REAL = r"^(?i:.*preview.*|survey test|.*spam|1|2|8|9|12|17)$"
 def recognises(header: Sequence[str]) -> bool:
     """An export that has been reshaped to a long table is read as one."""
     names = set(map(plain_name, header))
-    if "responseid" not in names or all(
-        candidates(header, role, GOLD_SYNONYMS) for role in GOLD_SYNONYMS
-    ):
+    if all(candidates(header, role, GOLD_SYNONYMS) for role in GOLD_SYNONYMS):
         return False
     has_dates = len(names & {"startdate", "enddate", "finished"}) > 1
-    return has_dates or any(re.match(r"(\d+_)?Q(ID)?\d", name) for name in header)
+    has_questions = any(re.match(r"(\d+_)?Q(ID)?\d", name) for name in header)
+    # People often delete the ids before they share a file.
+    return sum(["responseid" in names, has_dates, has_questions]) > 1
 
 
 def read(raw: RawTable, options: ReadOptions) -> RawTable:
-    ids = column_named(raw, "ResponseId", "the id of a response")
-    worker = column_named(raw, options.chosen.get("worker", ids), "worker")
-    is_heading = _is_heading(as_text(raw.frame[ids]).fill_null(""))
+    ids = next(iter(spelled_like("ResponseId", raw.frame.columns)), None)
+    chosen = options.chosen.get("worker", ids)
+    worker = None if chosen is None else column_named(raw, chosen, "worker")
+    is_heading = _is_heading(raw.frame, ids)
     headings = raw.keep(is_heading).frame
     raw = _without_tests(raw.keep(~is_heading), options)
-    names = [c.name for c in headings if c.name != worker and _is_question(c)]
-    return stack_examples(raw, worker, _one_question(names, raw, options), options)
+    questions = [c for c in headings if c.name != worker and _is_question(c)]
+    return stack_examples(raw, worker, _one_question(questions, raw, options), options)
 
 
-def _is_heading(ids: pl.Series) -> pl.Series:
+def _is_heading(frame: pl.DataFrame, ids: str | None) -> pl.Series:
     """Flag the rows of wording, which is in the account's language, and of import ids."""
-    is_import, is_response = ids.str.contains(_IMPORT_ID), ids.str.starts_with("R_")
-    is_first = pl.int_range(len(ids), eager=True) == 0
+    cells = as_text(frame[ids] if ids else frame.to_series()).fill_null("")
+    # Without ids, the first column is a date.
+    is_response = cells.str.starts_with("R_") if ids else cells.str.contains(r"^\d+[-/.]\d")
+    is_import, is_first = cells.str.contains(_IMPORT_ID), pl.int_range(len(cells), eager=True) == 0
     is_wording = is_import.shift(-1, fill_value=False) | (is_first & is_response.any())
-    return is_import | (is_wording & ~is_response) | ids.str.contains("^(?i:response ?id)$")
+    is_named = cells.str.contains("^(?i:response ?id|start ?date)$")
+    return is_import | (is_wording & ~is_response) | is_named
 
 
 def _is_question(headings: pl.Series) -> bool:
@@ -72,6 +76,10 @@ def _is_question(headings: pl.Series) -> bool:
 def _without_tests(raw: RawTable, options: ReadOptions) -> RawTable:
     for name in spelled_like("Status", raw.frame.columns)[:1]:
         is_test = as_text(raw.frame[name]).str.contains(_NOT_REAL).fill_null(False)
+        if len(is_test) and is_test.all():
+            raise InputError(
+                f"{raw.name} has only previews and spam. To read them, delete the column {name!r}."
+            )
         if is_test.any():
             options.notes.append(
                 f"Left out {counted(int(is_test.sum()), 'response')} marked as a preview or spam."
@@ -80,20 +88,29 @@ def _without_tests(raw: RawTable, options: ReadOptions) -> RawTable:
     return raw
 
 
-def _one_question(names: list[str], raw: RawTable, options: ReadOptions) -> list[str]:
+def _one_question(headings: list[pl.Series], raw: RawTable, options: ReadOptions) -> list[str]:
     """A loop asks each of its questions about every example, in columns such as ``7_Q2``."""
+    names = [column.name for column in headings]
+    if options.examples or not names:
+        return names
     looped: dict[str, list[str]] = {}
-    for name in names:
+    others: dict[str, list[str]] = {}
+    worded: dict[str, list[str]] = {}
+    for name, column in zip(names, headings, strict=True):
         if match := _LOOPED.fullmatch(name):
             looped.setdefault(match[1], []).append(name)
-    if options.examples:
-        return names
-    if not looped:  # The rows of a matrix question are Q2_1, Q2_2 and so on.
-        for name in names:
-            looped.setdefault(name.partition("_")[0], []).append(name)
-        if not options.question:
-            note_questions(looped, options)
-            return names
+        else:  # The rows of a matrix question are Q2_1, Q2_2 and so on.
+            others.setdefault(name.partition("_")[0], []).append(name)
+        if (wording := as_text(column).first()) and "ImportId" not in str(wording):
+            worded.setdefault(str(wording), []).append(name)
+    repeated = {wording: each for wording, each in worded.items() if len(each) > 1}
+    if options.question:
+        questions = others | looped | repeated
+        return questions[choose("question", options.question, list(questions), raw.name)]
     if not looped:
-        raise InputError(f"{raw.name} has no questions.")
-    return looped[choose("question", options.question, list(looped), raw.name)]
+        note_questions(worded if repeated else others, options)
+        return names
+    question = choose("question", None, list(looped), raw.name)
+    if others:
+        options.notes.append(f"Read the loop {question!r}, and not {listing(others)}.")
+    return looped[question]

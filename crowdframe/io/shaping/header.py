@@ -45,8 +45,11 @@ class HeaderFinder:
             return None
         least = usual_width(rows) // 2 + 1 if options.is_sheet else 2
         for index, cells in enumerate(rows):
+            # A form's questions may have no titles.
+            if options.format in SURVEYS and self.is_export(cells):
+                return index
             if _n_filled(cells) >= least and (
-                _names_sheet(cells, options) or (options.format != "wide" and self.is_export(cells))
+                _names_sheet(cells, options)
                 if options.is_sheet
                 else self.is_export(cells) or _names_all_roles(cells, options)
             ):
@@ -148,10 +151,12 @@ def _check_titles(rows: Rows, index: int, name: str, notes: list[str]) -> None:
     """Rows above the header are titles, unless they look like the data."""
     header, below = rows[index], rows[index + 1 :]
     above = [cells for cells in rows[:index] if len(cells) == len(header) and _n_filled(cells) > 1]
+    # A header with gaps passes for a title, and the first row of data is then taken for it.
+    is_doubtful = bool(above) and 2 * _n_recurring(header, below) >= len(header)
     full = [
         cells
         for cells in above
-        if _n_filled(cells) >= _n_filled(header) - 1
+        if (is_doubtful or _n_filled(cells) >= _n_filled(header) - 1)
         and not (is_comment(cells) or cells[0].endswith(":"))
     ]
     if lost := [cells for cells in above if _n_recurring(cells, below) > 0]:
@@ -163,6 +168,8 @@ def _check_titles(rows: Rows, index: int, name: str, notes: list[str]) -> None:
         notes.append(
             f"Left out {counted(len(full), 'row')} above the header, such as "
             f"{listing(full[0], 6)}. If that is data, move the header to the top."
+            + " If it is the header, name all its columns."
+            * is_doubtful
         )
 
 

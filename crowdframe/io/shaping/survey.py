@@ -69,12 +69,15 @@ def one_question(names: list[str], raw: RawTable, options: ReadOptions) -> list[
 
 
 def note_questions(columns: Mapping[str, Sequence[str]], options: ReadOptions) -> None:
-    """Note several questions that are each asked about several examples."""
-    repeated = [question for question, names in columns.items() if len(names) > 1]
-    if len(repeated) > 1 and not options.examples:
+    """Note a question that is asked about several examples, and is not the only one."""
+    questions = sorted(columns, key=lambda question: -len(columns[question]))
+    questions = [each for each in questions if plain_name(each) not in _OTHER_NAMES]
+    first, second, *_ = sizes = [*(len(columns[each]) for each in questions), 0, 0]
+    is_main = first > 1 and second > 0 and 2 * first > sum(sizes)
+    if (second > 1 or is_main) and not options.examples:
         options.notes.append(
-            f"Read the questions {listing(repeated, 5)} together. To read one, pass "
-            f"{option('question', repeated[0])}."
+            f"Read the questions {listing(questions, 5)} together. To read one, pass "
+            f"{option('question', questions[0])}."
         )
 
 
@@ -129,6 +132,7 @@ def stack_examples(
         lambda row: f"{raw.place(int(rows[row]))}, column {examples[row]!r}",
         is_typed=raw.is_typed,
         untyped=raw.untyped | {"example"} | ({"worker"} if raw.worker else set()),
+        is_survey=True,
     )
 
 
@@ -147,7 +151,8 @@ def _named(raw: RawTable, wanted: Sequence[str]) -> list[str]:
 def _without_words(column: pl.Series) -> pl.Series:
     """Forms save the text of an option, such as ``5 - Excellent``."""
     options = column.alias("").drop_nulls().unique()
-    worded = options.filter(options.str.contains(r"\p{L}")).to_list()
+    is_comment = options.str.contains(r"^\d+ \p{L}+ \p{L}+ \p{L}")  # "2 clips were bad"
+    worded = options.filter(options.str.contains(r"\p{L}") & ~is_comment).to_list()
     return (
         column.alias("").replace(worded, list(map(rating_in, worded))).alias(column.name)
         if worded

@@ -324,3 +324,57 @@ def test_a_failed_read_leaves_the_collector_as_it_was(is_enabled):
         assert gc.isenabled() == is_enabled
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("format", [None, "survey", "google_forms"])
+def test_the_questions_of_a_form_may_have_no_titles(format):
+    labels = read("Timestamp,,,last\n1/2,a,b,a\n1/3,b,b,a\n", format=format)
+    assert labels["label"].to_list() == list("ababba")
+
+
+def test_one_repeated_question_beside_others_is_told():
+    with pytest.warns(cf.CrowdWarning, match='question="Rate"'):
+        read("Timestamp,Musician?,Rate,Rate\n1/2,1,2,3\n", kind="ratings")
+
+
+def test_a_comment_that_starts_with_a_number_is_no_rating():
+    with pytest.warns(cf.CrowdWarning, match="Skipped 'More'"):
+        labels = read("Timestamp,a,More\n1/2,4,2 clips were bad\n", kind="ratings")
+    assert labels["label"].to_list() == [4]
+
+
+@pytest.mark.parametrize("wording", ["Start Date,End Date", "Startdatum,Enddatum"])
+def test_qualtrics_is_read_after_its_ids_were_deleted(wording):
+    with pytest.warns(cf.CrowdWarning, match="Numbered the workers"):
+        labels = read(f"StartDate,EndDate,1_Q1,2_Q1\n{wording},a,b\n1/2/2031,1/2/2031,x,y\n")
+    assert labels.rows() == [(1, "1_Q1", "x"), (1, "2_Q1", "y")]
+
+
+def test_qualtrics_questions_are_known_by_their_repeated_wording():
+    text = "ResponseId,Q1,Q2,Q3,Q4\nResponse ID,Good?,Sure?,Good?,Sure?\nR_1,1,2,3,4\n"
+    with pytest.warns(cf.CrowdWarning, match=r'question="Good\?"'):
+        read(text)
+    assert read(text, question="Sure?")["label"].to_list() == [2, 4]
+
+
+def test_qualtrics_questions_outside_the_loop_are_told_and_can_be_read():
+    text = "ResponseId,A1_Q1,A2_Q1,Q9_1,Q9_2\nR_1,a,b,c,d\n"
+    with pytest.warns(cf.CrowdWarning, match="loop 'Q1', and not 'Q9'"):
+        assert read(text)["label"].to_list() == ["a", "b"]
+    assert read(text, question="Q9")["label"].to_list() == ["c", "d"]
+
+
+def test_qualtrics_ranks_give_their_pairs():
+    with pytest.warns(cf.CrowdWarning, match="as ranks"):
+        pairs = read("ResponseId,Q1_1,Q1_2\nR_1,2,1\n", kind="preferences")
+    assert pairs.rows() == [("R_1", "Q1_2", "Q1_1", "left")]
+
+
+def test_qualtrics_with_only_previews_says_so():
+    with pytest.raises(cf.InputError, match="only previews"):
+        read("Status,ResponseId,Q1\nSurvey Preview,R_1,a\n")
+
+
+def test_a_header_with_gaps_is_not_taken_for_a_title_in_silence():
+    with pytest.warns(cf.CrowdWarning, match="name all its columns"):
+        read("who,,,,last\nann,a,b,a,b\nbob,a,b,b,b\n", format="survey")

@@ -42,7 +42,7 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     elif "rank" in roles:
         keys = [name for name in ("worker", "example") if name in roles]
         raw = _from_ranks(raw, [*keys, *options.by, *question_columns(raw.frame)])
-    elif options.is_sheet and _are_ranks(raw.frame["label"], raw.frame["example"].n_unique()):
+    elif (options.is_sheet or raw.is_survey) and _are_ranks(raw.frame):
         options.notes.append("Read each worker's numbers as ranks, where 1 is the best.")
         frame = raw.frame.rename({"example": "item", "label": "rank"})
         raw = _from_ranks(replace(raw, frame=frame), ["worker"])
@@ -142,8 +142,9 @@ def _balanced(
     return replace(raw, frame=frame.drop(*spent))
 
 
-def _are_ranks(label: pl.Series, n_items: int) -> bool:
-    ranks = as_text(label).cast(pl.Float64, strict=False)
+def _are_ranks(sheet: pl.DataFrame) -> bool:
+    ranks = as_text(sheet["label"]).cast(pl.Float64, strict=False)
+    n_items = sheet["example"].n_unique()
     return not ranks.has_nulls() and bool(ranks.is_between(1, n_items).all())
 
 
