@@ -48,25 +48,32 @@ _SHAPERS = {
 def load(source: Source, options: ReadOptions) -> pl.DataFrame:
     """Read a table. Anything to warn about is added to ``options.notes``."""
     name = source_name(source)
-    with as_input_error(f"{name} cannot be read"), _without_collection():
-        export, raw_tables = Export(name, options), []
-        for content in _contents(source, options):
-            if platform := platform_of(content, options):
-                export.add(platform, content)
-            else:
-                raw_tables.append(_with_roles(content, options, source))
-        if options.workflow is not None and export.platform != "zooniverse":
-            raise InputError(f"workflow is for Zooniverse exports, and {name} is not one.")
-        if export.platform and raw_tables:
-            raise InputError(
-                f"{name} mixes an export of {export.platform} with {raw_tables[0].name}, which is "
-                "not one. Read them apart."
-            )
-        if options.questions:
-            choose("question", options.question, sorted(options.questions), name)
-        if export.platform:
-            return finished([export.raw_table()], options, has_duplicates=False)
-        return finished(raw_tables, options)
+    with as_input_error(f"{name} cannot be read"):
+        with _without_collection():
+            raw_tables, is_export = _raw_tables(source, name, options)
+        return finished(raw_tables, options, has_duplicates=not is_export)
+
+
+def _raw_tables(source: Source, name: str, options: ReadOptions) -> tuple[list[RawTable], bool]:
+    """Give one table per file, or the one table of an export, and whether it is an export."""
+    export, raw_tables = Export(name, options), []
+    for content in _contents(source, options):
+        if platform := platform_of(content, options):
+            export.add(platform, content)
+        else:
+            raw_tables.append(_with_roles(content, options, source))
+    if options.workflow is not None and export.platform != "zooniverse":
+        raise InputError(f"workflow is for Zooniverse exports, and {name} is not one.")
+    if export.platform and raw_tables:
+        raise InputError(
+            f"{name} mixes an export of {export.platform} with {raw_tables[0].name}, which is "
+            "not one. Read them apart."
+        )
+    if options.questions:
+        choose("question", options.question, sorted(options.questions), name)
+    if export.platform:
+        return [export.raw_table()], True
+    return raw_tables, False
 
 
 @contextmanager
