@@ -53,20 +53,15 @@ def real_rows(folder):
         results = {method: cf.ratings.aggregate(labels, method) for method in cf.ratings.METHODS}
         mean = results.pop("mean")
         ratios.append([rmse(result, gold) / rmse(mean, gold) for result in results.values()])
-        helped = [None] * 3
+        helped = [None] * 2
         if gold.height >= 100:
             draws = [with_gold(labels, gold, seed) for seed in range(N_DRAWS)]
             figures = [
-                (
-                    rmse(x, gold) / rmse(mean, gold),
-                    rmse(x, rest) / rmse(mean, rest),
-                    coverage(x, rest),
-                )
-                for x, rest in draws
+                (rmse(x, rest) / rmse(results["auto"], rest), coverage(x, rest)) for x, rest in draws
             ]
             helped = np.mean(figures, axis=0).tolist()
         yield name, *ratios[-1], coverage(results["auto"], gold), *helped
-    yield "mean", *np.mean(ratios, axis=0).tolist(), *[None] * 4
+    yield "mean", *np.mean(ratios, axis=0).tolist(), *[None] * 2
 
 
 def ordered_rows(stems):
@@ -119,7 +114,7 @@ def main():
         if len(arguments.paths) != 1 or not any(arguments.paths[0].glob("*.gold.parquet")):
             parser.error("accuracy needs a folder with files NAME.gold.parquet")
         header = ["set", "auto", "median", "crh", "catd", "coverage"]
-        header += ["with gold, all examples", "with gold, the others", "coverage with gold"]
+        header += ["with gold / without", "coverage with gold"]
         print_table(header, real_rows(*arguments.paths), title="RMSE as a share of the mean's")
     elif arguments.table == "ordered":
         header = ["set", "median", "auto", "auto with order"]

@@ -38,7 +38,11 @@ def fit_median(run: Run) -> Rated:
 
 
 def fit_crh(run: Run, loop: Loop) -> Rated:
-    return _reweigh("crh", run, loop, True, lambda shares: np.maximum(-np.log(shares), 1e-12))
+    def weigh(shares: Array) -> Array:
+        # The worst worker keeps a trace of weight, for the examples that only they rated.
+        return np.maximum(np.log(shares.max(initial=0) / shares), _SMALLEST_SHARE)
+
+    return _reweigh("crh", run, loop, True, weigh)
 
 
 def fit_catd(run: Run, loop: Loop) -> Rated:

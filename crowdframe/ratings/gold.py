@@ -1,11 +1,12 @@
 """What gold teaches ``auto``: the bias that the whole crowd shares, and whom to trust more.
 
-Gold minus the gold-free estimate is regressed on a constant and on the estimate. Twenty gold
+Gold minus the gold-free estimate is regressed on a constant, the estimate and a bend. Twenty gold
 examples are few, so the regression is averaged over priors from "no shared bias" to "a large one",
 each by its marginal likelihood. A ridge regression on each worker's pull then fits what remains.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -15,13 +16,15 @@ from crowdframe._typing import Array
 from crowdframe.ratings.start import SMALLEST_VARIANCE, Scale
 from crowdframe.ratings.workers import Workers
 
-# Prior deviations of the shift (in units of noise) and of the stretch, and their probabilities.
+# Prior deviations of the shift (in units of noise), stretch and bend, and their probabilities.
 _SHIFTS = {0.0: 0.4, 0.3: 0.3, 1.0: 0.25, 4.0: 0.045, 20.0: 0.005}
 _STRETCHES = {0.0: 0.5, 0.1: 0.4, 0.3: 0.099, 1.5: 0.001}
-_ODDS_ON_NEITHER = 10
+_BENDS = {0.0: 0.5, 0.3: 0.35, 0.8: 0.15}
+_ODDS_ON_NONE = 10
 # The variance of the error that all workers share on one example, in units of noise.
 _COMMON_ERRORS = {0.0: 0.4, 0.03: 0.15, 0.1: 0.15, 0.3: 0.12, 1.0: 0.1, 3.0: 0.05, 10.0: 0.02}
 _COMMON_ERRORS |= {30.0: 0.007, 100.0: 0.003}
+_MEAN_BEND = 1.35  # Of sqrt(1 + z²) for a standard normal z, so that a bend is no shift.
 _REWEIGHTING_DEVIATION = 0.6
 _OUTLIER_DEVIATIONS = 4
 
@@ -44,7 +47,7 @@ class Correction:
 
     scale: Scale
     line: Array
-    """The shift at the centre, and the stretch."""
+    """The mean shift, the stretch and the bend."""
     covariance: Array
     common_error: float = 0.0
     reweighting: Array | None = None
@@ -52,30 +55,29 @@ class Correction:
 
     @classmethod
     def without_gold(cls, workers: Workers, scale: Scale) -> "Correction":
-        return cls(scale, np.zeros(2), np.diag(workers.shared_variances()))
+        return cls(scale, np.zeros(3), np.diag([*workers.shared_variances(), 0]))
 
     def apply(self, estimates: Array, variances: Array) -> tuple[Array, Array]:
         """Correct estimates and their variances."""
-        places, (shift, stretch) = _places(estimates, self.scale), self.line
-        (of_shift, of_both), (_, of_stretch) = self.covariance
-        variances = variances * max(1.0, (1 + stretch) ** 2)
-        variances += of_shift + places * (2 * of_both + of_stretch * places)
+        places = _places(estimates, self.scale)
+        design = _design(places, self.scale)
+        variances = variances * max(1.0, (1 + self.line[1]) ** 2)
+        for i, j in zip(*np.nonzero(self.covariance), strict=True):
+            variances += self.covariance[i, j] * design[:, i] * design[:, j]
         if self.common_error:
             variances += self.common_error * _error_shape(places, self.scale)
-        return estimates + (shift + stretch * places), np.maximum(variances, 0)
+        return estimates + np.einsum("ni,i->n", design, self.line), np.maximum(variances, 0)
 
 
 def learn(known: GoldExamples, workers: Workers, scale: Scale) -> Correction:
     errors, places = known.gold - known.estimates, _places(known.estimates, scale)
     # A crowd that always agrees, or one worker alone, has no noise to measure errors by.
     unit = max(workers.crowd_noise, float(np.median(errors**2)) / 16, SMALLEST_VARIANCE)
-    design, shape = np.column_stack([np.ones(len(errors)), places]), _error_shape(places, scale)
-    shared = workers.shared_variances()
-    priors = np.sqrt(
-        [(a * a * unit, b * b) for a in _SHIFTS for b in _STRETCHES] + np.array(shared)
-    )
-    odds = np.outer(list(_SHIFTS.values()), list(_STRETCHES.values())).ravel()
-    odds[0] *= _ODDS_ON_NEITHER
+    design, shape = _design(places, scale), _error_shape(places, scale)
+    shared = np.array([*workers.shared_variances(), 0])
+    priors = np.sqrt(np.square(list(product(_SHIFTS, _STRETCHES, _BENDS))) * [unit, 1, 1] + shared)
+    odds = np.prod(list(product(_SHIFTS.values(), _STRETCHES.values(), _BENDS.values())), axis=1)
+    odds[0] *= _ODDS_ON_NONE
     common = unit * np.array(list(_COMMON_ERRORS))
     log_odds = np.log(np.outer(list(_COMMON_ERRORS.values()), odds))
 
@@ -93,7 +95,7 @@ def learn(known: GoldExamples, workers: Workers, scale: Scale) -> Correction:
         chances /= chances.sum()
         line = np.einsum("cp,cpi->i", chances, lines)
         common_error = (chances.sum(axis=1) * np.sqrt(common)).sum() ** 2
-        remaining = errors - line[0] - line[1] * places
+        remaining = errors - np.einsum("ni,i->n", design, line)
         variances = known.variances + common_error * shape
     apart = lines - line
     covariances += apart[..., None] * apart[..., None, :]
@@ -108,6 +110,12 @@ def _places(estimates: Array, scale: Scale) -> Array:
     return np.clip(estimates - scale.centre, -reach, reach)
 
 
+def _design(places: Array, scale: Scale) -> Array:
+    """The bend is a hyperbola, whose slope stays within 1 however far out an example lies."""
+    bends = np.sqrt(places**2 + scale.variance) - _MEAN_BEND * np.sqrt(scale.variance)
+    return np.array([np.ones(len(places)), places, bends]).T
+
+
 def _error_shape(places: Array, scale: Scale) -> Array:
     """Crowds err more on extreme examples than on average ones."""
     return (1 + 4 * places**2 / scale.variance) / 3
@@ -118,7 +126,7 @@ def _regress(
 ) -> tuple[Array, Array, Array]:
     """Bayesian regression for each row of prior deviations: means, covariances and log evidence."""
     precisions, outer = trust / variances, priors[:, :, None] * priors[:, None, :]
-    information = np.eye(2) + outer * np.einsum("ni,n,nj->ij", design, precisions, design)
+    information = np.eye(3) + outer * np.einsum("ni,n,nj->ij", design, precisions, design)
     pulls = priors * np.einsum("ni,n->i", design, precisions * targets)
     inverse = np.linalg.pinv(information, hermitian=True)
     means = np.einsum("pij,pj->pi", inverse, pulls)

@@ -141,7 +141,7 @@ def crh(
     progress: bool | None = None,
     seed: int = 0,
 ) -> Inference:
-    """CRH (Li et al. 2014): weight a worker by minus the log of their share of the total loss.
+    """CRH (Li et al. 2014): weight a worker by the log of the largest loss over their own.
 
     Parameters
     ----------

@@ -148,7 +148,7 @@ def _worker_columns(
     run: Run, workers: Workers, correction: Correction, compared: Array, n_gold: int
 ) -> dict[str, Array]:
     """Describe the workers against the truth, which gold has shifted and stretched."""
-    shift, stretch = correction.line
+    shift, stretch, _ = correction.line
     weights = workers.weights * (1 + workers.tilt) ** 2
     if correction.reweighting is not None:
         weights *= np.maximum(1 + correction.reweighting, 0)

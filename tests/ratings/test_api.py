@@ -40,7 +40,7 @@ def test_crh_and_catd_follow_their_papers(method):
         squares = (given - truth[:, None]) ** 2
         if method == "crh":
             losses = np.nansum(squares / np.nanstd(given, axis=1)[:, None], axis=0)
-            weights = -np.log(losses / losses.sum())
+            weights = -np.log(losses / losses.max()) + 1e-12
         else:
             weights = stats.chi2.ppf(0.025, seen.sum(axis=0)) / np.nansum(squares, axis=0)
         truth = np.nansum(given * weights, axis=1) / (seen * weights).sum(axis=1)
