@@ -39,6 +39,17 @@ def tempted(seed):
     return labels.with_columns(pl.concat_list("label", ticked)), gold
 
 
+def confused(seed):
+    """Careful workers, who each add the neighbour of a true tag a quarter of the time."""
+    labels, gold, _ = cf.simulate.tags(**CAREFUL, seed=seed)
+    rng, true = np.random.default_rng(seed), dict(gold.rows())
+    added = [[(t + 1) % 30 for t in true[e] if rng.random() < 0.25] for e in labels["example"]]
+    return labels.with_columns(pl.concat_list("label", pl.Series(added, dtype=gold["label"].dtype))), gold
+
+
+MISLED = {"one tempting wrong tag per example": tempted, "each true tag has a look-alike": confused}
+
+
 def scores(labels, gold):
     """F1 of the vote and of auto, and what a tenth of the gold adds to auto on the rest."""
 
@@ -59,7 +70,8 @@ def accuracy_rows(folder):
     for name, options in CROWDS.items():
         runs = [scores(*cf.simulate.tags(**options, seed=seed)[:2]) for seed in SEEDS]
         yield name, *np.mean(runs, axis=0)
-    yield "one tempting wrong tag per example", *np.mean([scores(*tempted(s)) for s in SEEDS], 0)
+    for name, crowd in MISLED.items():
+        yield name, *np.mean([scores(*crowd(seed)) for seed in SEEDS], axis=0)
 
 
 def speed_rows():

@@ -26,9 +26,9 @@ from crowdframe.tags.unticked import Unticked
 
 _USUAL_ATTENTION = 1.5  # A recall of 0.78.
 _USUAL_FALSE_SHARE = 0.15
-_LURE_STRENGTH = 0.12
+_LURE_STRENGTH = 0.2
 # The strengths of the priors, in ticks.
-_CROWD_STRENGTH, _WORKER_STRENGTH, _SALIENCE_STRENGTH = 5, 4, 40
+_CROWD_STRENGTH, _WORKER_STRENGTH, _SALIENCE_STRENGTH, _TAG_LURES_STRENGTH = 5, 4, 40, 2
 # Where little can be learned, the vote's decision adds log odds. They halve at this many examples.
 _TRUST_IN_VOTE, _SMALL_TABLE = 4, 10
 
@@ -40,7 +40,9 @@ def fit_auto(loop: Loop, ticks: Ticks) -> Tagged:
     trace = loop.run("auto", model.next_round)
     votes = np.sign(ticks.shares - 0.5)
     trust_in_vote = _TRUST_IN_VOTE * _SMALL_TABLE / (_SMALL_TABLE + model.is_checked.sum())
-    log_odds = corrected_by_gold(ticks, model.log_odds + trust_in_vote * votes, votes)
+    # The vote is no new evidence, so the sum is scaled back: it decides, but makes nothing surer.
+    log_odds = (model.log_odds + trust_in_vote * votes) / (1 + trust_in_vote / 2)
+    log_odds = corrected_by_gold(ticks, log_odds, votes)
     probabilities = ticks.with_gold(np.exp(-np.logaddexp(0, -log_odds)))
     return Tagged(ticks, probabilities, model.unticked, probabilities, trace)
 
@@ -66,7 +68,7 @@ class _Model:
         self.log_odds = np.zeros(len(self.posterior))
         # What a majority ticked is never a lure, so lures only move the result toward the vote.
         self.may_lure = ticks.shares <= 0.5
-        self.lures = 0.2 * self.may_lure * (ticks.shares > 0)
+        self.lures = 0.6 * self.may_lure * (ticks.shares > 0)
         applies = ticks.per_tick(self.posterior)
         self.true_counts = applies * _USUAL_ATTENTION / -np.expm1(-_USUAL_ATTENTION)
         self.false_counts = 0.8 * (1 - applies) + 0.02
@@ -89,7 +91,8 @@ class _Model:
         self.log_odds = prior[ticks.cell_tags] - missed
         # Some mistakes fall on any tag, and some on the common ones.
         mistaken = (1 / self.n_tags + prevalence / prevalence.sum()) / 2
-        lure_odds = np.log(self._lures_per_example(of_examples) * mistaken)[ticks.cell_tags]
+        lure_rates = self._lure_rates(of_examples, mistaken)
+        lure_odds = np.log(lure_rates / (1 - prevalence))[ticks.cell_tags]
         self.lures = np.where(self.may_lure, lure_odds - _LURE_STRENGTH * missed, -np.inf)
         true_rates = attention[ticks.workers] * self.salience[self.tags]
         self._weigh(true_rates, self._false_rates(mistaken))
@@ -114,10 +117,14 @@ class _Model:
         mean = (counts.sum() + 0.5) / (n * self.n_tags + 1)
         return (counts + 0.5) / (n + 0.5 / mean)
 
-    def _lures_per_example(self, attention: Array) -> float:
-        """The lures that were ticked, over the chance that a lure is ticked at all."""
-        ticked = self.lures[self.ticks.shares > 0].sum()
-        return (ticked + 0.1) / (1 - np.expm1(-_LURE_STRENGTH * attention[self.is_checked]).sum())
+    def _lure_rates(self, attention: Array, mistaken: Array) -> Array:
+        """Each tag's ticked lures, over the chance that a lure is ticked at all."""
+        ticks = self.ticks
+        counts = np.bincount(ticks.cell_tags, self.lures * (ticks.shares > 0), self.n_tags)
+        chances = 1 - np.expm1(-_LURE_STRENGTH * attention[self.is_checked]).sum()
+        expected = (counts.sum() + 0.1) * mistaken
+        excess = (counts + _TAG_LURES_STRENGTH) / (expected + _TAG_LURES_STRENGTH)
+        return expected * excess / chances
 
     def _false_rates(self, mistaken: Array) -> Array:
         ticks, own, n_checked = self.ticks, self.false_counts, self.n_checked

@@ -180,3 +180,20 @@ def test_threads_change_nothing(monkeypatch):
         monkeypatch.setenv("CROWDFRAME_THREADS", n_threads)
         found.append(cf.tags.aggregate(labels, max_iter=2))
     assert found[0].equals(found[1])
+
+
+def test_a_look_alike_of_a_true_tag_is_not_taken_for_a_tag_that_most_missed():
+    labels, gold, _ = cf.simulate.tags(**CAREFUL)
+    rng, true = np.random.default_rng(0), dict(gold.rows())
+    added = [[(t + 1) % 30 for t in true[e] if rng.random() < 0.25] for e in labels["example"]]
+    misled = pl.concat_list("label", pl.Series(added, dtype=gold["label"].dtype))
+    assert gain(labels.with_columns(misled), gold) > -0.01
+
+
+def test_in_a_small_table_the_confidence_is_near_the_share_of_right_sets():
+    gaps = []
+    for seed in range(30):
+        labels, gold, _ = cf.simulate.tags(10, 3, seed=seed)
+        found = cf.tags.aggregate(labels)
+        gaps.append(found["confidence"].mean() - cf.tags.evaluate(found, gold)["exact"].item())
+    assert abs(np.mean(gaps)) < 0.25
