@@ -73,12 +73,24 @@ def confidence_rows(folder):
     for kind in SCORES:
         package = getattr(cf, kind)
         for name, labels, gold in real_sets(folder, kind):
-            merged = package.aggregate(labels).drop_nulls()
-            sure = pl.col("confidence") >= 0.8
-            row = [name]
-            for part in merged.filter(~sure), merged.filter(sure):
-                row += [part["confidence"].mean(), package.evaluate(part, gold)["precision"].item()]
-            yield row
+            draws = []
+            for seed in range(5):
+                known = gold.select("example").unique().sort("example").sample(20, seed=seed)
+                merged = package.aggregate(labels, gold=gold.join(known, "example", "semi"))
+                draws.append(halves(package, merged.join(known, "example", "anti"), gold))
+            yield [name, *halves(package, package.aggregate(labels), gold)]
+            yield [f"{name}, with gold", *np.mean(draws, axis=0)]
+
+
+def halves(package, merged, gold):
+    """The mean confidence and the precision of the less sure half of the objects, and the rest."""
+    merged = merged.join(gold, "example", "semi").drop_nulls()
+    merged = merged.sort("confidence", maintain_order=True)
+    return [
+        figure
+        for part in (merged[: merged.height // 2], merged[merged.height // 2 :])
+        for figure in (part["confidence"].mean(), package.evaluate(part, gold)["precision"].item())
+    ]
 
 
 def best_peer(reference, kind, metric, names):
@@ -141,7 +153,7 @@ def main():
         parser.error(f"{arguments.part} needs the data folder")
     elif arguments.part == "accuracy":
         print_table(["set", "best peer", *METHODS], accuracy_rows(arguments.data))
-        header = ["set", "confidence under 0.8", "precision", "0.8 or more", "precision"]
+        header = ["set", "less sure half", "precision", "surer half", "precision"]
         print_table(header, confidence_rows(arguments.data), digits=2)
     else:
         for kind in SCORES:

@@ -57,7 +57,8 @@ def real_rows(folder):
         if gold.height >= 100:
             draws = [with_gold(labels, gold, seed) for seed in range(N_DRAWS)]
             figures = [
-                (rmse(x, rest) / rmse(results["auto"], rest), coverage(x, rest)) for x, rest in draws
+                (rmse(x, rest) / rmse(results["auto"], rest), coverage(x, rest))
+                for x, rest in draws
             ]
             helped = np.mean(figures, axis=0).tolist()
         yield name, *ratios[-1], coverage(results["auto"], gold), *helped

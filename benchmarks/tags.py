@@ -44,7 +44,9 @@ def confused(seed):
     labels, gold, _ = cf.simulate.tags(**CAREFUL, seed=seed)
     rng, true = np.random.default_rng(seed), dict(gold.rows())
     added = [[(t + 1) % 30 for t in true[e] if rng.random() < 0.25] for e in labels["example"]]
-    return labels.with_columns(pl.concat_list("label", pl.Series(added, dtype=gold["label"].dtype))), gold
+    return labels.with_columns(
+        pl.concat_list("label", pl.Series(added, dtype=gold["label"].dtype))
+    ), gold
 
 
 MISLED = {"one tempting wrong tag per example": tempted, "each true tag has a look-alike": confused}

@@ -11,6 +11,7 @@ from crowdframe.boxes.clusters import Clusters, Options
 from crowdframe.boxes.shape import BOXES, MATCH_IOU
 from crowdframe.inference import Inference
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.kinds.objects.confidence import calibrated
 from crowdframe.kinds.objects.marks import Marks, Objects
 from crowdframe.kinds.objects.merging import Merged, solve
 
@@ -70,7 +71,9 @@ def auto(
     """
     check_number("iou", iou, 0, 1, open_low=True)
     merge = partial(model.merge, iou=iou, loop=Loop(max_iter, tol, progress))
-    return solve(BOXES, "auto", merge, MATCH_IOU, labels, gold, by, seed)
+    return solve(
+        BOXES, "auto", partial(calibrated, merge, MATCH_IOU), MATCH_IOU, labels, gold, by, seed
+    )
 
 
 @checks_options

@@ -8,8 +8,9 @@ from crowdframe.boxes.clusters import Clusters, Options
 from crowdframe.boxes.fusion import Fusion
 from crowdframe.inference.engine.loop import Loop
 from crowdframe.kernels.objects.overlaps import row_ious
+from crowdframe.kinds.objects.confidence import tempered
 from crowdframe.kinds.objects.confusion import Confusion
-from crowdframe.kinds.objects.detection import Detection, tempered
+from crowdframe.kinds.objects.detection import Detection
 from crowdframe.kinds.objects.marks import Marks, Objects, sums
 from crowdframe.kinds.objects.merging import Merged, typical_change
 

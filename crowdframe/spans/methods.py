@@ -6,6 +6,7 @@ from crowdframe._checks import check_number, checks_options
 from crowdframe._typing import By, Table
 from crowdframe.inference import Inference
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.kinds.objects.confidence import calibrated
 from crowdframe.kinds.objects.marks import Marks
 from crowdframe.kinds.objects.merging import Merged, solve
 from crowdframe.spans import model
@@ -61,7 +62,7 @@ def auto(
     True
     """
     merge = partial(model.merge, loop=Loop(max_iter, tol, progress))
-    return solve(SPANS, "auto", merge, EXACT, labels, gold, by, seed)
+    return solve(SPANS, "auto", partial(calibrated, merge, EXACT), EXACT, labels, gold, by, seed)
 
 
 @checks_options

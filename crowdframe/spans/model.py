@@ -4,8 +4,9 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.loop import Loop
+from crowdframe.kinds.objects.confidence import tempered
 from crowdframe.kinds.objects.confusion import Confusion
-from crowdframe.kinds.objects.detection import Detection, tempered
+from crowdframe.kinds.objects.detection import Detection
 from crowdframe.kinds.objects.marks import Marks, sums
 from crowdframe.kinds.objects.merging import Merged, typical_change
 from crowdframe.kinds.objects.rates import rates_by, shrunk

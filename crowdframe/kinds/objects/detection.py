@@ -17,7 +17,6 @@ from crowdframe.kinds.objects.rates import shrunk
 # Before any data: workers miss much, and invent little.
 _RECALL, _FALSE_RATE = 0.75, 0.1
 _FALSE_PSEUDO_COUNTS = 30.0  # False objects are rare, so a worker's own count is noisy.
-_TEMPERING = 0.4
 _HARD_SHARE = 0.05
 _LEVELS = np.array([1.0, 0.1])
 """The odds of finding an ordinary object and a hard one, as multiples of the worker's own."""
@@ -139,14 +138,6 @@ class Detection:
     def _log_all_miss(self) -> Array:
         """The log probability that no worker finds an object, by level and example."""
         return (self._marks.seen @ np.log1p(-self._recalls().T)).T
-
-
-def tempered(probability: Array) -> Array:
-    """Make the model's probability a confidence, by scaling its log odds.
-
-    The model takes workers to be independent. Real workers share mistakes, so it is too sure.
-    """
-    return expit(_TEMPERING * logit(np.clip(probability, 0, 1)))
 
 
 def _shares(counts: Array) -> Array:

@@ -35,7 +35,7 @@ def against_gold(
             f"result and gold share no class: one has {listing(take(marks.classes, given))} and "
             f"the other {listing(take(marks.classes, wanted))}. Check their spelling."
         )
-    n_right, n_scored = len(_matched(marks, found, true, iou)), marks.has_gold.sum()
+    n_right, n_scored = len(matched(marks, found, true, iou)), marks.has_gold.sum()
     n_missing = len(dense_codes(gold["example"])[1]) - n_scored
     return pl.DataFrame(
         [
@@ -56,7 +56,9 @@ def worker_scores(marks: Marks, merged: Objects, iou: float) -> pl.DataFrame:
     n_workers = len(marks.workers)
     n_marked = np.bincount(marks.objects.worker, minlength=n_workers)
     n_true = marks.seen.T @ np.bincount(merged.example, minlength=len(marks.examples))
-    n_right = np.bincount(_matched(marks, marks.objects, merged, iou), minlength=n_workers)
+    n_right = np.bincount(
+        marks.objects.worker[matched(marks, marks.objects, merged, iou)], minlength=n_workers
+    )
     n_examples = np.bincount(marks.seen.indices, minlength=n_workers)
     return pl.DataFrame(
         [
@@ -113,14 +115,14 @@ def _alike(marks: Marks, objects: Objects, iou: float) -> tuple[Array, Array]:
     return i[same], j[same]
 
 
-def _matched(marks: Marks, found: Objects, true: Objects, iou: float) -> Array:
-    """Match each worker's objects one to one with the true ones; give each match's worker."""
+def matched(marks: Marks, found: Objects, true: Objects, iou: float) -> Array:
+    """Match each worker's objects one to one with the true ones; list those that match."""
     both = Objects.joined(found, true)
     order = both.order()
     i, j = np.sort(order[np.array(_alike(marks, both[order], iou))], axis=0)
     across = (i < len(found)) & (j >= len(found))
     i, j = i[across], j[across]
-    return found.worker[i[_matching(i, j * len(marks.workers) + found.worker[i])]]
+    return i[_matching(i, j * len(marks.workers) + found.worker[i])]
 
 
 def _matching(left: Array, right: Array) -> Array:

@@ -65,6 +65,7 @@ class Shape:
         synonyms = {**roles, **dict.fromkeys(self.columns, ()), "label": ids["label"]}
         names = [name for name in column_names(table, what) if name not in others]
         needed = f"Each {self.noun} needs the columns {listing(synonyms)}."
+        needed += " If there are no classes, add a column 'label' of nulls."
         found = find_columns(names, synonyms, what, advice=needed)
         frame = to_frame(table, what, [*found.values(), *others])
         keys = [without_nulls(as_ids(frame[found[r]], what), what).alias(r) for r in roles]

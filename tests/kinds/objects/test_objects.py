@@ -290,3 +290,20 @@ def test_the_mean_f1_on_public_sets(shared, kind, package):
     targets = [({}, 0.655)] if kind == "spans" else [({}, 0.738), ({"iou": 0.75}, 0.53)]
     for options, target in targets:
         assert np.mean([package.evaluate(*pair, **options)["f1"][0] for pair in fits]) >= target
+
+
+def test_gold_makes_the_confidence_the_share_of_right_objects(package, simulate):
+    labels, gold, _ = simulate(600)
+    # The workers agree on a class that was not asked for, which only gold can show.
+    unwanted = (pl.col("label") == gold["label"].drop_nulls()[0]).fill_null(False)
+    blank = pl.when(~unwanted).then(pl.exclude("example"))
+    for truth, precision in (gold, 0.98), (gold.with_columns(blank), 0.66):
+        found = package.aggregate(labels, gold=truth.filter(pl.col("example") < 100))
+        found = found.filter(pl.col("example") >= 100).drop_nulls()
+        assert package.evaluate(found, truth)["precision"][0] == pytest.approx(precision, abs=0.06)
+        assert found["confidence"].mean() == pytest.approx(precision, abs=0.06)
+
+
+def test_without_gold_no_object_is_certain(package, table):
+    found = package.aggregate(table(*((worker, 1, 0, 4, "a") for worker in range(50))))
+    assert 0.9 < found["confidence"][0] < 0.95
