@@ -29,6 +29,10 @@ CROWDS = {
         {"n_comparisons": 1000, "n_items": 200, "spread": 2},
         "auto",
     ),
+    "1,000 workers with 5 comparisons each, 30% careless": (
+        {"n_comparisons": 5000, "n_items": 20, "n_workers": 1000, "careless": 0.3},
+        "auto",
+    ),
     "40 prompts, resampled by row": (BY_PROMPT, "row"),
     "40 prompts, resampled by prompt": (BY_PROMPT, "prompt"),
 }

@@ -45,8 +45,8 @@ def benchmark(
     ----------
     datasets : folder, list of stems, or mapping
         A folder of data sets as ``read_dataset`` reads them, such as ``NAME.csv`` with
-        ``NAME.gold.csv``; a list of such stems; or a mapping from names to a stem, a ``Dataset`` or
-        a pair ``(labels, gold)``.
+        ``NAME.gold.csv``; a list of such stems; or a mapping from names to a stem, a ``Dataset``,
+        a simulated crowd or a pair ``(labels, gold)``.
     methods : str, function, list or mapping, optional
         Names of methods or your own functions, or a mapping from display names to those. By
         default, all built-in methods of the ``kind``.

@@ -62,8 +62,8 @@ def rank_methods(results: Table, *, score: str = "accuracy", seed: int = 0) -> p
     n_datasets, filled = has_score.sum(axis=0), np.nan_to_num(scores)
     if (n_datasets < len(scores)).any():
         warn(
-            f"{listing(methods.filter(n_datasets < len(scores)))} lack a score on some data sets, "
-            "so their means cannot be compared with the others'."
+            f"There is no score for {listing(methods.filter(n_datasets < len(scores)))} on some "
+            "data sets. A mean over fewer data sets cannot be compared with the others."
         )
     sign = 1 if score in LOWER_IS_BETTER else -1
     # Rounded, so that the order in which repeats were added decides no tie.
@@ -93,6 +93,11 @@ def _score_matrix(results: Table, score: str) -> tuple[pl.Series, Array]:
         dense_codes(without_nulls(frame[name], "results")) for name in ("dataset", "method")
     )
     values = frame[score].cast(pl.Float64).to_numpy()
+    if len(infinite := np.flatnonzero(np.isinf(values))):
+        raise InputError(
+            f"results has an infinite {score} in row {infinite[0]} (counting from 0). Make it "
+            "null, which ranks that method last on that data set."
+        )
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     if frame.height and not len(order):
         raise InputError(f"results has no value of {score!r}. See its column 'error'.")

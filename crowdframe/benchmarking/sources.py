@@ -102,7 +102,11 @@ def _source(name: object, given: Any) -> Source:
                 f"The data set {str(given)!r} has no file of {'gold' if labels else 'labels'}."
             )
         return Source(dataset_stem(given).absolute())
-    tables = (given.labels, given.gold) if isinstance(given, Dataset) else given
+    # The simulated crowds of the other kinds are named tuples.
+    is_named = isinstance(given, Dataset) or {"labels", "gold"} <= set(
+        getattr(given, "_fields", ())
+    )
+    tables = (given.labels, given.gold) if is_named else given
     if not isinstance(tables, tuple | list) or len(tables) != 2:
         raise _wrong_type(given)
     if tables[1] is None:

@@ -12,10 +12,12 @@ from crowdframe.analysis.scoring.timing import timed
 from crowdframe.benchmarking.sources import Tables
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference, MethodLike, infer_encoded, takes
+from crowdframe.tables.columns import EXAMPLE_NAMES, LABELS_SYNONYMS, find_columns
 from crowdframe.tables.datasets.sampling import sample_labels
 from crowdframe.tables.encoding import encode, known_gold
-from crowdframe.tables.ids import dense_codes
+from crowdframe.tables.ids import as_ids, dense_codes
 from crowdframe.tables.randomness import random_order
+from crowdframe.tables.schemas import without_nulls
 
 Row = dict[str, Any]
 
@@ -80,9 +82,8 @@ def _split_gold(
     """Draw the gold that the methods are given; the rest is scored."""
     if size == 0:
         return None, gold
-    codes, ids = dense_codes(
-        gold["item" if "example" not in gold and "item" in gold else "example"]
-    )
+    key = find_columns(gold.columns, {"example": (*EXAMPLE_NAMES, "model")}, "gold")["example"]
+    codes, ids = dense_codes(without_nulls(as_ids(gold[key], "gold"), "gold"))
     if size >= len(ids):
         raise InputError(
             f"gold_size={size:,} leaves none of the {len(ids):,} gold examples to score."
@@ -93,6 +94,9 @@ def _split_gold(
 
 def _sample_workers(labels: pl.DataFrame, n: int, *, seed: int) -> pl.DataFrame:
     """Keep the answers of at most ``n`` workers per example; an answer may have several rows."""
-    pairs = labels.select("worker", "example").unique().with_columns(label=0)
-    kept = sample_labels(pairs, n, seed=seed)
-    return labels.join(kept, ["worker", "example"], "semi", maintain_order="left")
+    roles = ["worker", "example"]
+    found = find_columns(labels.columns, {role: LABELS_SYNONYMS[role] for role in roles}, "labels")
+    ids = pl.DataFrame([as_ids(labels[found[role]], "labels").alias(role) for role in roles])
+    kept = sample_labels(ids.unique().with_columns(label=0), n, seed=seed)
+    rows = ids.with_row_index().join(kept, roles, "semi", maintain_order="left")
+    return labels[rows["index"]]

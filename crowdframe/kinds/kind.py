@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,6 +14,7 @@ from crowdframe._messages import listing
 from crowdframe._typing import By, Table
 from crowdframe.errors import InputError
 from crowdframe.inference import Inference, MethodLike, method_name
+from crowdframe.kinds.gold import with_known_labels
 from crowdframe.kinds.result import Fit, KindInference
 from crowdframe.tables.frames import column_names, to_frame
 from crowdframe.tables.groups import Groups, by_columns
@@ -37,6 +38,8 @@ class Kind:
     """The column that a row of gold or of a result is about."""
     key_columns: tuple[str, ...] = ("example",)
     """The columns of the labels that hold those ids."""
+    with_gold: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame] | None = with_known_labels
+    """Puts the gold into the result of a user's function, unless gold has a scale of its own."""
 
     def solve(
         self,
@@ -181,6 +184,12 @@ class Kind:
             k: v for k, v in offered if k in named and k not in getattr(function, "keywords", {})
         }
         result, what = function(labels, **given, **options), f"The result of {name}"
+        fit = self._as_fit(result, what, labels)
+        if gold is None or self.with_gold is None:
+            return fit
+        return replace(fit, consensus=self.with_gold(fit.consensus, gold))
+
+    def _as_fit(self, result: Table | Inference, what: str, labels: pl.DataFrame) -> Fit:
         if isinstance(result, Inference):
             return Fit(
                 result.consensus, result.workers, probabilities=result._build("probabilities")

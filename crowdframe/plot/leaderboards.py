@@ -38,7 +38,8 @@ def leaderboard(result: Table | Inference, *, top: int = 30) -> Chart:
     frame = style.read_columns(table, ["item"], _NUMBERS, "cf.preferences.aggregate")
     frame = frame.drop_nulls(["score", "rank"])
     data = frame.sort("rank", maintain_order=True).head(top)
-    names = (f"{rank:.0f}. {item}" for rank, item in data.select("rank", "item").rows())
+    noun = "item " if data["item"].dtype.is_integer() else ""  # "1. 4" would read as a decimal.
+    names = (f"{rank:.0f}. {noun}{item}" for rank, item in data.select("rank", "item").rows())
     data = data.with_columns(item=style.safe_names(data["item"]), key=style.axis_keys(names))
 
     base = alt.Chart(data).encode(

@@ -5,6 +5,7 @@ import polars as pl
 
 from crowdframe._checks import checks_options
 from crowdframe._typing import Array, Table
+from crowdframe.inference import Inference
 from crowdframe.plot import style
 from crowdframe.plot.style import Chart, altair
 
@@ -13,7 +14,7 @@ _HEIGHT, _LINE_HEIGHT, _LETTER_WIDTH = 260, 13, 6.5
 
 
 @checks_options
-def raters(workers: Table) -> Chart:
+def raters(workers: Table | Inference) -> Chart:
     """Draw each worker's bias against their spread.
 
     Up to 12 workers are named, starting with the most unusual, where their names have room. Of more
@@ -21,8 +22,8 @@ def raters(workers: Table) -> Chart:
 
     Parameters
     ----------
-    workers : Table
-        The ``workers`` of ``cf.ratings.infer``, for one group.
+    workers : Table or Inference
+        The result of ``cf.ratings.infer`` or its ``workers``, for one group.
 
     Returns
     -------
@@ -37,6 +38,7 @@ def raters(workers: Table) -> Chart:
     8
     """
     alt = altair()
+    workers = workers.workers if isinstance(workers, Inference) else workers
     numbers = ["n_labels", "bias", "spread"]
     frame = style.read_columns(workers, ["worker"], numbers, "cf.ratings.infer(labels).workers")
     judged = (

@@ -52,17 +52,21 @@ class Problem:
     seed: int
     progress: bool | None
 
-    def margins(self, curvature: Curvature, row_gradients: Callable[[], Array]) -> Array:
-        """Half of each score's interval. Units never make it narrower than rows would."""
+    def bounds(
+        self, scores: Array, curvature: Curvature, row_gradients: Callable[[], Array]
+    ) -> tuple[Array, Array]:
+        """Each score's interval. Units never make it narrower than rows would."""
         sums, widening = None, 0.0
         if self.units is not None:
             gradients = row_gradients()
             sums = self.units.sums(self.data, gradients, -gradients)
             widening = self.units.widening(self.level)
         by_rows, by_units = intervals.score_variances(curvature, sums, self.seed, self.progress)
-        return (
-            intervals.normal_quantile(self.level) * np.maximum(by_rows, widening * by_units) ** 0.5
-        )
+        variances = np.maximum(by_rows, widening * by_units)
+        margins = intervals.normal_quantile(self.level) * variances**0.5
+        # Uncertain gaps flatten the logistic curve (MacKay 1992), so such scores lie too near 0.
+        further = scores * np.sqrt(1 + np.pi / 4 * by_rows)
+        return np.minimum(scores, further) - margins, np.maximum(scores, further) + margins
 
 
 def run_method(

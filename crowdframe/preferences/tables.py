@@ -5,13 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from crowdframe._messages import listing
+from crowdframe._messages import counted, listing
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
 from crowdframe.kinds import Kind
 from crowdframe.preferences.rankings import holds_rankings, ranking_pairs
 from crowdframe.preferences.workers import worker_ids
-from crowdframe.tables.columns import LABELS_SYNONYMS, Synonyms, find_columns
+from crowdframe.tables.columns import (
+    LABELS_SYNONYMS,
+    Synonyms,
+    candidates,
+    find_columns,
+    spelled_like,
+)
 from crowdframe.tables.frames import column_names, to_frame
 from crowdframe.tables.ids import as_ids, cast_like, comparable, dense_codes, take
 from crowdframe.tables.schemas import take_rows, without_nulls
@@ -36,20 +42,31 @@ def comparisons_table(table: Table, what: str, others: Sequence[str] = ()) -> pl
     if holds_rankings(names):
         table = ranking_pairs(table, what, [name for name in others if name != "ranking"])
         names = table.columns
-    found = find_columns([name for name in names if name not in others], _COLUMNS, what)
-    frame = to_frame(table, what, [*found.values(), *others])
+    found = _comparison_columns([name for name in names if name not in others], what)
+    frame = to_frame(table, what, list(dict.fromkeys([*found.values(), *others])))
     left, right, label = (as_ids(frame[name], what).alias(role) for role, name in found.items())
+    if found["label"] == found["left"]:
+        label = pl.Series("label", ["left"], SIDES).new_from_index(0, frame.height)
     left, right = comparable(without_nulls(left, what), without_nulls(right, what))
     if (same := left == right).any():
         row = int(same.to_numpy().argmax())
         raise InputError(
             f"{what} compares the item {left[row]!r} with itself in row {row} (counting from 0), "
-            f"and has {same.sum():,} such rows in all. Correct or drop them."
+            f"and has {counted(int(same.sum()), 'such row')} in all. To drop such rows, use "
+            f"{what}.filter(pl.col({found['left']!r}) != pl.col({found['right']!r}))."
         )
     outcomes = _outcomes(left, right, label, what)
     sides = pl.Series("label", outcomes).scatter(np.flatnonzero(outcomes == _BLANK), None)
     worker = worker_ids(table, what, frame.height, others)
     return pl.DataFrame([worker, left, right, sides.cat.to(SIDES), *(frame[n] for n in others)])
+
+
+def _comparison_columns(names: Sequence[str], what: str) -> dict[str, str]:
+    """Find ``left, right, label``. A table may instead list each winner and loser."""
+    winners, losers = spelled_like("winner", names), spelled_like("loser", names)
+    if len(winners) == len(losers) == 1 and not candidates(names, "left", _COLUMNS):
+        return {"left": winners[0], "right": losers[0], "label": winners[0]}
+    return find_columns(names, _COLUMNS, what)
 
 
 def _outcomes(left: pl.Series, right: pl.Series, label: pl.Series, what: str) -> Array:
@@ -112,4 +129,4 @@ def known_scores(scores: pl.DataFrame, what: str) -> pl.DataFrame:
     return pl.DataFrame([items, pl.Series("score", kept)])
 
 
-KIND = Kind(comparisons_table, scores_table, "item", ("left", "right"))
+KIND = Kind(comparisons_table, scores_table, "item", ("left", "right"), with_gold=None)

@@ -152,3 +152,14 @@ def test_the_command_saves_the_results_and_prints_the_ranking(folder, tmp_path, 
     assert main([*command, "-o", str(tmp_path / "out.csv")]) == 0
     assert capsys.readouterr().out.startswith("method,mean,low,high,mean_rank,wins,p_value")
     assert pl.read_csv(tmp_path / "out.csv")["accuracy"].equals(piped["accuracy"])
+
+
+@pytest.mark.parametrize("kind", ["ratings", "tags", "spans"])
+def test_a_simulated_crowd_and_other_column_names_give_the_same_scores(kind):
+    crowd = getattr(cf.simulate, kind)(30, 6)
+    names = {"worker": "annotator", "example": "task"}
+    renamed = [table.rename(names, strict=False) for table in (crowd.labels, crowd.gold)]
+    options = {"kind": kind, "gold_size": 5, "per_example": 2}
+    found = cf.benchmark({"crowd": crowd, "renamed": renamed}, "auto", **options)
+    assert found.select("n_scored", "error").rows() == [(25, None)] * 2
+    assert found.drop("dataset", "seconds").n_unique() == 1

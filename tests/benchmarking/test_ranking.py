@@ -40,7 +40,7 @@ def test_a_loss_ranks_upward_and_row_order_changes_nothing():
 def test_a_method_cannot_win_by_failing_on_the_hard_sets():
     scores = SCORES.copy()
     scores[scores[:, 3] < 0.75, 3] = np.nan
-    with pytest.warns(cf.CrowdWarning, match="'d' lack a score"):
+    with pytest.warns(cf.CrowdWarning, match="no score for 'd'"):
         found = cf.rank_methods(results(scores))
     assert found["method"].to_list() == list("bcad")
     assert found["mean"].arg_max() == 3
@@ -55,3 +55,8 @@ def test_ties_one_data_set_and_nothing():
     assert cf.rank_methods(results(SCORES).clear()).schema == found.schema
     with pytest.raises(cf.InputError, match="no column 'f1'"):
         cf.rank_methods(results(SCORES), score="f1")
+
+
+def test_an_infinite_score_is_named():
+    with pytest.raises(cf.InputError, match="infinite rmse in row 1"):
+        cf.rank_methods(results(np.array([[1, np.inf], [2, 3]]), "rmse"), score="rmse")

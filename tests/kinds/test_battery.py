@@ -116,10 +116,22 @@ def test_gold_is_kept(kind, method):
     if "example" not in gold:
         pytest.skip("the gold of preferences is a score on a scale of its own")
     known = gold.filter(pl.col("example").is_in(gold["example"].unique().sort().head(5).implode()))
-    found = package.aggregate(labels, method, gold=known).join(known, "example", "semi")
-    assert_frame_equal(
-        found.select(known.columns), known, check_row_order=False, check_dtypes=False
-    )
+
+    def own(labels):  # It ignores the gold, and is wrong about those examples.
+        return package.aggregate(labels.with_columns(pl.col("example").reverse()), method)
+
+    for chosen in method, own:
+        result = package.aggregate(labels, chosen, gold=known)
+        found = result.join(known, "example", "semi")
+        assert_frame_equal(
+            found.select(known.columns), known, check_row_order=False, check_dtypes=False
+        )
+        assert (
+            result["example"].unique(maintain_order=True).equals(labels["example"].unique().sort())
+        )
+        assert (
+            found["confidence"] == 1 if "confidence" in found else found["low"] == found["high"]
+        ).all()
 
 
 @every_method

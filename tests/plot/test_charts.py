@@ -82,6 +82,8 @@ def test_a_leaderboard_shows_the_best_items_in_order_and_as_text():
     chart = cf.plot.leaderboard(board.with_columns(rank=pl.int_range(1, 5)).reverse(), top=3)
     texts = drawn(chart)[0]
     assert [text for text in texts if ". " in text[:3]] == ["1. </script><b>x", "2. 10", "3. 9"]
+    numbered = board.with_columns(item=pl.int_range(4, 8), rank=pl.int_range(1, 5))
+    assert "1. item 4" in drawn(cf.plot.leaderboard(numbered))[0]
     assert "The best 3 of 4 items." in chart.title.subtitle
     assert "</script><b>" not in chart.to_html()
     with pytest.raises(cf.InputError, match="no column 'rank'"):
@@ -164,3 +166,8 @@ def test_redundancy_takes_functions_and_display_names_stay_text():
     chart = cf.plot.redundancy(CROWD.labels, CROWD.gold, {"</script>": own_vote})
     assert "</script>" not in chart.to_json()
     assert chart.data["method"][0].endswith("/script>")
+
+
+def test_raters_takes_a_whole_result():
+    fit = cf.ratings.infer(cf.simulate.ratings(50, 6).labels)
+    assert cf.plot.raters(fit).data.equals(cf.plot.raters(fit.workers).data)

@@ -31,6 +31,11 @@ def test_intervals_cover_the_true_scores(method):
 
 
 @both_models
+def test_intervals_cover_the_scores_of_items_with_few_comparisons(method):
+    assert 0.92 < coverage(method, n_comparisons=1000, n_items=200, spread=2) < 0.98
+
+
+@both_models
 def test_prompts_need_resampling_by_prompt(method):
     # Averaging over prompts pulls scores toward 0, the more the further apart they are.
     crowd = {"n_comparisons": 5000, "n_prompts": 30, "spread": 0.5}

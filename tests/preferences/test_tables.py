@@ -53,7 +53,7 @@ def test_a_null_label_is_no_response():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"right": ["b", "a"]}, "item 'a' with itself in row 1"),
+        ({"right": ["b", "a"]}, r"'a' with itself in row 1.*labels.filter\(pl.col\('left'\) != "),
         ({"right": ["b", None]}, "null right in row 1"),
         ({"label": ["left", "b"]}, "label 'b' in row 1.*compares 'a' with 'c'"),
         ({"label": [0, 1]}, "label 0 in row 0"),
@@ -94,3 +94,9 @@ def test_bad_rankings_are_named(monkeypatch):
     refused([1, 2, 3], "4 pairs; the limit is 3")
     with pytest.raises(cf.InputError, match="no column 'left'"):
         cf.preferences.aggregate(pl.DataFrame({"worker": [1], "example": 1, "label": "cat"}))
+
+
+def test_a_table_of_winners_and_losers():
+    games = pl.DataFrame({"Winner": ["right", "b", "right"], "Loser": ["b", "c", "c"]})
+    board = cf.preferences.aggregate(games, "win_rate")
+    assert board.select("item", "score").rows() == [("right", 1.0), ("b", 0.5), ("c", 0.0)]

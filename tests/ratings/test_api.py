@@ -133,3 +133,25 @@ def test_a_constant_result_has_no_correlation():
     gold = pl.DataFrame({"example": [1, 2, 3], "label": [1.0, 2.0, 3.0]})
     scores = cf.ratings.evaluate(gold.with_columns(label=0.1), gold)
     assert scores.select("pearson", "spearman").row(0) == (None, None)
+
+
+@pytest.mark.parametrize("name", ["emotion", "meals", "movies", "summeval_llm"])
+def test_crh_gives_the_reference_figures(shared, name):
+    labels, gold = (
+        pl.read_parquet(shared / f"data/ratings/{name}{end}.parquet") for end in ("", ".gold")
+    )
+    figures = pl.read_csv(shared / "reference/kinds.csv").filter(dataset=name, method="CRH")
+    found = cf.ratings.evaluate(cf.ratings.aggregate(labels, "crh"), gold)["rmse"].item()
+    assert found == pytest.approx(figures["value"].item(), rel=1e-3)
+
+
+def test_gold_for_a_users_function_may_have_blanks_and_other_id_types_but_no_conflict():
+    labels = pl.DataFrame({"worker": "ann", "example": [1, 2], "label": [3.0, 4.0]})
+    gold = pl.DataFrame({"example": ["1", "2", "2"], "label": [None, 9, 9]})
+
+    def own(labels):
+        return labels.drop("worker")
+
+    assert cf.ratings.aggregate(labels, own, gold=gold).rows() == [(1, 3.0), (2, 9.0)]
+    with pytest.raises(cf.InputError, match="example '2' two labels"):
+        cf.ratings.aggregate(labels, own, gold=gold.with_columns(label=pl.Series([1, 8, 9])))

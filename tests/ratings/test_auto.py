@@ -121,6 +121,16 @@ def test_gold_corrects_what_the_whole_crowd_gets_wrong(answers):
     assert coverage(found, rest) > 0.9
 
 
+def test_gold_corrects_a_crowd_whose_scale_is_bent():
+    labels, gold, _ = cf.simulate.ratings(500)
+    gold = gold.with_columns(LABEL**2 / 10)
+    known, rest = gold.head(30), gold.tail(-30)
+    both = cf.ratings.aggregate(labels).join(rest, "example")
+    plain, true = both["label"].to_numpy(), both["label_right"].to_numpy()
+    best_line = np.std(np.polyval(np.polyfit(plain, true, 1), plain) - true)
+    assert rmse(cf.ratings.aggregate(labels, gold=known), rest) < 0.95 * best_line
+
+
 def test_with_gold_a_workers_bias_includes_the_crowds():
     labels, gold, true = cf.simulate.ratings(1000, 8, shared_bias=0.2)
     found = cf.ratings.infer(labels, gold=gold.head(100)).workers

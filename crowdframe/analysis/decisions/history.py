@@ -34,7 +34,9 @@ def update_history(
     """Add a batch of responses to the workers' history.
 
     The batch is inferred with the old history, and each response is counted by the probabilities of
-    its example. Add each batch once: a history cannot tell that it has already seen one.
+    its example. Add each batch once: a history cannot tell that it has already seen one. If it is
+    kept in a file, update that from one process at a time. Nothing locks the file, so of two
+    updates at once, only the later one is kept.
 
     Parameters
     ----------

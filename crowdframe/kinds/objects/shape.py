@@ -9,6 +9,7 @@ import polars as pl
 from crowdframe._messages import listing, warn
 from crowdframe._typing import Array, Table
 from crowdframe.errors import InputError
+from crowdframe.kinds.gold import with_gold_rows
 from crowdframe.kinds.kind import Kind
 from crowdframe.tables.columns import GOLD_SYNONYMS, LABELS_SYNONYMS, Synonyms, find_columns
 from crowdframe.tables.frames import column_names, to_frame
@@ -35,7 +36,7 @@ class Shape:
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.labels_table, self.result_table)
+        return Kind(self.labels_table, self.result_table, with_gold=with_gold_rows)
 
     def labels_table(self, table: Table, what: str, others: Sequence[str]) -> pl.DataFrame:
         return self._checked(table, what, others, LABELS_SYNONYMS)

@@ -123,10 +123,11 @@ def _estimate(problem: Problem, loop: Loop) -> Estimate:
         for _ in range(_STARTING_ROUNDS):
             scores.step_on_counts(wins, wins + losses)
     trace = loop.run("auto", next_round)
-    values, margins = scores.values, problem.margins(scores.curvature, row_gradients)
+    values = scores.values
+    low, high = problem.bounds(values, scores.curvature, row_gradients)
     total_gap = (np.abs(values[graph.lower] - values[graph.higher]) * counts.sum(axis=0)).sum()
     workers = traits.columns(total_gap / max(len(data.left), 1))
-    return Estimate(values, values - margins, values + margins, trace, workers)
+    return Estimate(values, low, high, trace, workers)
 
 
 def _gold_as_scores(gold: Array) -> tuple[Array, Array]:

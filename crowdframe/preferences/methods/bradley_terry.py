@@ -85,5 +85,5 @@ def _estimate(problem: Problem, prior_sd: float | None, loop: Loop) -> Estimate:
         return kernels.pair_residuals(data.rows, graph.pair_of_row, chances)
 
     trace = loop.run("bradley_terry", lambda: (scores.step_on_counts(points, n_games), None))
-    margins = problem.margins(scores.curvature, row_gradients)
-    return Estimate(scores.values, scores.values - margins, scores.values + margins, trace)
+    low, high = problem.bounds(scores.values, scores.curvature, row_gradients)
+    return Estimate(scores.values, low, high, trace)

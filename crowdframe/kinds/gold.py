@@ -1,0 +1,30 @@
+"""Keeping the gold examples' answers in the result of a user's function."""
+
+import polars as pl
+
+from crowdframe._messages import listing
+from crowdframe.errors import InputError
+from crowdframe.tables.ids import comparable
+
+
+def with_known_labels(consensus: pl.DataFrame, gold: pl.DataFrame) -> pl.DataFrame:
+    """For a kind with one row per example, in which a null label is unknown."""
+    known = gold.filter(pl.col("label").is_not_null()).unique(maintain_order=True)
+    if len(twice := known["example"].filter(known["example"].is_duplicated())):
+        raise InputError(
+            f"gold gives the example {listing(twice.head(1))} two labels. Keep one row per "
+            "example; for several questions in one table, pass by=."
+        )
+    return with_gold_rows(consensus, known)
+
+
+def with_gold_rows(consensus: pl.DataFrame, gold: pl.DataFrame) -> pl.DataFrame:
+    """Replace the rows of the gold examples by those of the gold, which are certain."""
+    if gold.is_empty():
+        return consensus
+    own, known = comparable(consensus["example"], gold["example"])
+    certain = {"confidence": pl.lit(1.0), "low": pl.col("label"), "high": pl.col("label")}
+    rows = gold.with_columns(known, **{n: value for n, value in certain.items() if n in consensus})
+    others = consensus.with_columns(own).join(rows, "example", "anti", maintain_order="left")
+    both = pl.concat([others, rows.unique().sort(gold.columns)], how="diagonal_relaxed")
+    return both.sort("example", maintain_order=True)
