@@ -27,6 +27,7 @@ from crowdframe.tags.unticked import Unticked
 _USUAL_ATTENTION = 1.5  # A recall of 0.78.
 _USUAL_FALSE_SHARE = 0.15
 _LURE_STRENGTH = 0.2
+_RECALL_TO_TELL_LURES = 0.75
 # The strengths of the priors, in ticks.
 _CROWD_STRENGTH, _WORKER_STRENGTH, _SALIENCE_STRENGTH, _TAG_LURES_STRENGTH = 5, 4, 40, 2
 # Where little can be learned, the vote's decision adds log odds. They halve at this many examples.
@@ -124,7 +125,9 @@ class _Model:
         chances = 1 - np.expm1(-_LURE_STRENGTH * attention[self.is_checked]).sum()
         expected = (counts.sum() + 0.1) * mistaken
         excess = (counts + _TAG_LURES_STRENGTH) / (expected + _TAG_LURES_STRENGTH)
-        return expected * excess / chances
+        # Where workers miss much, true tags look like lures, so lures need more evidence.
+        recall = -np.expm1(-attention.sum() / len(ticks.examples))
+        return min(recall / _RECALL_TO_TELL_LURES, 1) * expected * excess / chances
 
     def _false_rates(self, mistaken: Array) -> Array:
         ticks, own, n_checked = self.ticks, self.false_counts, self.n_checked

@@ -197,3 +197,8 @@ def test_in_a_small_table_the_confidence_is_near_the_share_of_right_sets():
         found = cf.tags.aggregate(labels)
         gaps.append(found["confidence"].mean() - cf.tags.evaluate(found, gold)["exact"].item())
     assert abs(np.mean(gaps)) < 0.25
+
+
+def test_tags_that_workers_often_miss_are_not_taken_for_lures():
+    labels, gold, _ = cf.simulate.tags(1000, n_tags=8, recall=0.5, spammers=0.1)
+    assert gain(labels, gold) > 0.24
