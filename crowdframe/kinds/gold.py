@@ -1,5 +1,7 @@
 """Keeping the gold examples' answers in the result of a user's function."""
 
+from contextlib import suppress
+
 import polars as pl
 
 from crowdframe._messages import listing
@@ -23,8 +25,17 @@ def with_gold_rows(consensus: pl.DataFrame, gold: pl.DataFrame) -> pl.DataFrame:
     if gold.is_empty():
         return consensus
     own, known = comparable(consensus["example"], gold["example"])
+    gold = gold.with_columns(_like(gold["label"], consensus["label"].dtype))
     certain = {"confidence": pl.lit(1.0), "low": pl.col("label"), "high": pl.col("label")}
     rows = gold.with_columns(known, **{n: value for n, value in certain.items() if n in consensus})
     others = consensus.with_columns(own).join(rows, "example", "anti", maintain_order="left")
     both = pl.concat([others, rows.unique().sort(gold.columns)], how="diagonal_relaxed")
     return both.sort("example", maintain_order=True)
+
+
+def _like(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Give the labels the result's type, if it can hold them all."""
+    with suppress(pl.exceptions.PolarsError):
+        if (cast := labels.cast(dtype)).cast(labels.dtype).equals(labels):
+            return cast
+    return labels

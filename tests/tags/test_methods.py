@@ -202,3 +202,10 @@ def test_in_a_small_table_the_confidence_is_near_the_share_of_right_sets():
 def test_tags_that_workers_often_miss_are_not_taken_for_lures():
     labels, gold, _ = cf.simulate.tags(1000, n_tags=8, recall=0.5, spammers=0.1)
     assert gain(labels, gold) > 0.24
+
+
+def test_gold_of_another_type_leaves_the_type_of_a_users_result():
+    labels, gold, _ = cf.simulate.tags(30)
+    as_text = gold.cast({"label": pl.List(pl.String)})
+    found = cf.tags.aggregate(labels, lambda table: cf.tags.infer(table), gold=as_text)
+    assert found["label"].to_list() == gold["label"].to_list()
