@@ -71,6 +71,9 @@ class Block:
         """The responses of the example that has most."""
         return int(np.diff(self.offsets).max(initial=0))
 
+    def without_gold(self) -> "Block":
+        return replace(self, gold=np.full_like(self.gold, -1))
+
     def only(self, kept: Array) -> "Block":
         """The block with only the marked responses. An example may be left with none."""
         if kept.all():

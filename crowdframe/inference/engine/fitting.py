@@ -9,7 +9,7 @@ import polars as pl
 
 from crowdframe._messages import listing
 from crowdframe.errors import InputError
-from crowdframe.inference.engine.blocks import Run
+from crowdframe.inference.engine.blocks import Block, Run
 from crowdframe.inference.engine.decoding import (
     Estimates,
     consensus_table,
@@ -101,7 +101,8 @@ class BlockModel(Model):
                 return summary_table(name, estimates, crowd.worker_ids)
             blind = None
             if estimates.held_out is not None:
-                posterior = estimates.held_out().on(run)
+                # A rule with costs would choose the gold, wherever the blocks have it.
+                posterior = estimates.held_out().on(run.on(run.map(Block.without_gold)))
                 blind = self.decoded(
                     crowd.without_gold(crowd.all_gold >= 0),
                     Estimates(posterior, rule=estimates.rule),

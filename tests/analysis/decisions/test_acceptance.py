@@ -105,3 +105,12 @@ def test_an_empty_table_gives_the_usual_columns(by):
 def test_bad_input_is_named(options, message):
     with pytest.raises(cf.InputError, match=message):
         cf.accept(CROWD.labels, **{"gold": GOLD} | options)
+
+
+@pytest.mark.parametrize("n_gold", [8, 200])
+def test_with_an_order_no_gold_example_is_tested_on_its_own_gold(n_gold):
+    crowd = cf.simulate.crowd(600, 10, 4, per_example=3, quality=0.4)
+    gold = crowd.gold.sample(n_gold, seed=0)
+    with pytest.warns(cf.CrowdWarning, match="Nothing was accepted"):
+        result = cf.accept(crowd.labels, gold, accuracy=0.9 if n_gold > 8 else 0.7, order=True)
+    assert not result["accepted"].any()

@@ -116,7 +116,7 @@ def _fit_with(fit: Callable[[Run, Roles, Loop], Blend], run: Run, loop: Loop) ->
     if not (n_gold := run.sum(_count_gold)):
         return _estimates(fit(run, roles, loop), workers)
 
-    blind = fit(run.on(run.map(_without_gold)), roles, loop)
+    blind = fit(run.on(run.map(Block.without_gold)), roles, loop)
     base = blind.posterior.on(run)
     reason = f"there are fewer than {_MIN_GOLD} gold examples"
     if n_gold >= _MIN_GOLD:
@@ -165,10 +165,6 @@ def _without_duplicates(block: Block) -> Block:
 
 def _count_gold(block: Block) -> int:
     return int(np.count_nonzero(block.gold >= 0))
-
-
-def _without_gold(block: Block) -> Block:
-    return replace(block, gold=np.full_like(block.gold, -1))
 
 
 def _summarize(block: Block, posterior: Posterior) -> GoldSummary:
