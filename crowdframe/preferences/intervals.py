@@ -6,13 +6,12 @@ cluster-robust sandwich) is what a bootstrap would find, without fitting again.
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy import sparse, special
-from threadpoolctl import ThreadpoolController
 
+from crowdframe._blas import one_blas_thread
 from crowdframe._threads import map_in_order
 from crowdframe._typing import Array
 from crowdframe.errors import InputError
@@ -87,14 +86,9 @@ def score_variances(
     return by_rows.clip(min=0), by_units.clip(min=0)
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _exact(curvature: Curvature, unit_gradients: sparse.csr_array | None) -> tuple[Array, Array]:
     n_items = curvature.graph.n_items
-    with _libraries().limit(limits=1, user_api="blas"):  # More threads would change the rounding.
+    with one_blas_thread():
         inverse = np.linalg.inv(curvature.dense())
     inverse -= 1 / (curvature.prior * max(n_items, 1))  # The mean score is 0 by definition.
     by_units = curvature.prior * (inverse**2).sum(axis=0)

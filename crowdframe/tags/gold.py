@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crowdframe._blas import one_blas_thread
 from crowdframe._typing import Array
 from crowdframe.tags.encoding import Ticks
 
@@ -34,5 +35,7 @@ def corrected_by_gold(ticks: Ticks, log_odds: Array, votes: Array) -> Array:
         value = (normalisers - known * scores).sum() + (weights**2).sum() / 2
         return value, np.concatenate(slopes) + weights
 
-    fitted = minimize(loss, np.zeros(n_shared + n_tags), jac=True, method="L-BFGS-B", tol=1e-12)
+    with one_blas_thread():
+        start = np.zeros(n_shared + n_tags)
+        fitted = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-12)
     return log_odds + shift(fitted.x, features, ticks.cell_tags)

@@ -137,6 +137,8 @@ def queue_of(
     else:
         posterior = SparsePosterior.over(crowd, probabilities)
     rival, rival_probability = _runner_up(posterior, chosen)
+    if probabilities is None:  # The label is the likeliest, so other classes share the doubt.
+        rival_probability = np.minimum(rival_probability, np.where(unstated, 1, confidence))
     if crowd.n_classes == 2:
         rival = 1 - chosen
         rival_probability = 1 - confidence if probabilities is None else rival_probability

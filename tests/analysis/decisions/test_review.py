@@ -140,3 +140,11 @@ def test_a_result_may_have_other_classes_and_examples_than_the_labels():
 def test_a_bad_result_is_named(result, message):
     with pytest.raises(cf.InputError, match=message):
         cf.review_queue(table([(1, 1, 0)]), inference=result)
+
+
+def test_without_probabilities_the_runner_up_is_not_likelier_than_the_label():
+    rows = [("ann", 1, "a"), ("bob", 1, "b"), ("cy", 1, "b"), ("ann", 2, "c")]
+    labels = pl.DataFrame(rows, ["worker", "example", "label"], orient="row")
+    published = pl.DataFrame({"example": [1, 2], "label": ["a", "c"], "confidence": [0.45, 0.9]})
+    first = cf.review_queue(labels, inference=published).filter(example=1)
+    assert first.select("runner_up", "runner_up_probability").row(0) == ("b", 0.45)

@@ -7,7 +7,10 @@ from hypothesis import given
 from polars.testing import assert_frame_equal
 
 import crowdframe as cf
+from crowdframe.inference.engine.local import LocalRun
+from crowdframe.inference.engine.loop import Loop
 from crowdframe.inference.methods.auto import blend
+from crowdframe.inference.methods.auto.rules import fit_rules
 from crowdframe.kernels.models import screening
 from crowdframe.tables.encoding import encode
 from tests.inference.methods.crowds import Panel
@@ -64,6 +67,38 @@ def test_rules_are_recognised_and_keep_every_class(either_model):
     assert len(with_role(fit, "rule")) == 9
     vote = panel.accuracy(cf.aggregate(panel.labels, "majority_vote"))
     assert panel.accuracy(fit.consensus) > vote - 0.02 > 0.8
+
+
+def test_a_class_with_more_rules_does_not_win_every_close_vote():
+    panel = Panel(3000)
+    for i in range(14):
+        panel.add_rule(f"rule{i}", int(i < 3), 0.36, 0.12)
+    vote = panel.accuracy(cf.aggregate(panel.labels, "majority_vote"))
+    assert panel.accuracy(cf.aggregate(panel.labels)) > vote + 0.04
+
+
+def test_precise_rules_overrule_one_weak_judge():
+    panel = Panel(3000).add("judge", 0.65)
+    for i in range(8):
+        panel.add_rule(f"rule{i}", i % 2, 0.22, 0.02)
+    assert panel.accuracy(cf.aggregate(panel.labels)) > 0.8
+
+
+def test_the_model_of_rules_is_naive_bayes_on_firing_or_not():
+    panel = rules()
+    run = LocalRun.of(encode(panel.labels), seed=0)
+    (found,) = fit_rules(run, np.ones(8, bool), Loop(3, 0, False)).parts
+
+    answers = np.array(list(panel.answers.values())).T
+    answers = answers[(answers >= 0).any(axis=1)]
+    fired, votes = answers >= 0, np.stack([(answers == k).sum(axis=1) for k in (0, 1)], axis=1)
+    posterior = votes / votes.sum(axis=1, keepdims=True)
+    for _ in range(3):
+        sizes = posterior.sum(axis=0)
+        rates = (fired.T @ posterior + 4 * fired.mean(axis=0)[:, None]) / (sizes + 4)
+        posterior = (sizes + 0.5) * np.where(fired[:, :, None], rates, 1 - rates).prod(axis=1)
+        posterior /= posterior.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(found, posterior, atol=1e-8)
 
 
 def test_a_rule_that_is_listed_again_counts_once():

@@ -172,7 +172,7 @@ def test_an_outcome_that_names_an_item_is_not_taken_for_a_side():
 
 
 def test_an_item_compared_with_itself_is_placed():
-    with pytest.warns(cf.CrowdWarning, match="line 3, compares 'x' with itself"):
+    with pytest.warns(cf.CrowdWarning, match="'x' is compared with itself in line 3"):
         assert read("left,right,label\nx,y,left\nx,x,tie\n", "preferences").height == 2
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
-from crowdframe.inference.engine.posterior import Posterior, count_correct, sparse_vote_shares
+from crowdframe.inference.engine.posterior import Posterior
+from crowdframe.inference.methods.auto import rules
 from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.methods.auto.pooling import PooledModel
 from crowdframe.inference.methods.auto.roles import Roles
@@ -23,7 +24,7 @@ _CORRELATION_PER_DEPENDENCE = 2.0
 _VOTE_PER_DEPENDENCE, _MAX_VOTE = 16.0, 0.75
 _VOTE_PRIOR = 5.0
 _CONSTANT_SKILL = 0.01  # Only decides examples that nobody else answered.
-_ROUNDS_TO_CONVERGE, _ROUNDS_FOR_KINDS = 20, 2  # In multiples of max_iter.
+_ROUNDS_TO_CONVERGE, _ROUNDS_FOR_OTHERS = 20, 2  # In multiples of max_iter.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
         member = model
         if run.n_classes == 2:  # With more classes, two rows per class are mostly noise.
             member = PooledModel.start(modelled, kinds=2)
-            member.fit(loop.times(_ROUNDS_FOR_KINDS))
+            member.fit(loop.times(_ROUNDS_FOR_OTHERS))
         blend = blend.zip(member.posterior).map(_add_member, correlation, wary)
     if wary < 1:
         converged = model.fit(loop.times(_ROUNDS_TO_CONVERGE), independent=True).converged
@@ -72,9 +73,16 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
     vote = min(_VOTE_PER_DEPENDENCE * dependence, _MAX_VOTE)
     blend = blend.on(run)
     blend.update(_mix_in_vote, skill, roles, vote)
-    models = (1 - vote) * (1 - run.n_labels[roles.is_rule].sum() / max(run.n_responses, 1))
+    rule_share = run.n_labels[roles.is_rule].sum() / max(run.n_responses, 1)
+    models = (1 - vote) * (1 - rule_share)
     weights = {"converged_dawid_skene": models * (1 - wary), early: models * wary}
     weights["weighted_vote"] = 1 - models
+    if rule_share > 0:
+        varied = run.on(run.map(without, roles.is_constant))
+        fired = rules.fit_rules(varied, roles.is_rule, loop.times(_ROUNDS_FOR_OTHERS))
+        blend = blend.zip(fired).map(rules.mix_in_rules, roles.is_rule)
+        own = float(rules.weight_at(rule_share))
+        weights = {name: (1 - own) * weight for name, weight in weights.items()} | {"rules": own}
     # Stopping the first model early is the design, not a failure to converge.
     return Blend(blend, replace(trace, converged=converged), weights, dependence, contrary_share)
 
@@ -108,12 +116,7 @@ def _skill(run: Run, model: PooledModel, roles: Roles) -> tuple[Array, float]:
     accuracy = (right + _VOTE_PRIOR * crowd) / (seen + _VOTE_PRIOR)
     skill = np.maximum((accuracy - chance) / (crowd - chance), 0.0)
     skill[roles.is_constant] = _CONSTANT_SKILL
-    if roles.is_rule.any():
-        # Rules that overlap confirm each other whether right or not, so this only breaks ties.
-        agreeing = run.map(sparse_vote_shares).sum(count_correct)
-        usual = agreeing.sum() / run.n_responses
-        lead = (agreeing - usual * run.n_labels) / (run.n_labels + _VOTE_PRIOR)
-        skill[roles.is_rule] = 1 + lead[roles.is_rule] / 2
+    skill[roles.is_rule] = 1.0  # Rules that overlap confirm each other, whether right or not.
     return skill, run.n_labels[accuracy < 0.7 * chance].sum() / max(run.n_responses, 1)
 
 

@@ -74,8 +74,8 @@ def auto(
     by : str or list of str, optional
         Columns whose groups are fitted separately.
     max_iter : int
-        The rounds of the first model. After it, the model of hard and clear examples runs up to
-        2 times as many, and the converged model up to 20 times.
+        The rounds of the first model. After it, the models of hard and clear examples and of rules
+        run up to 2 times as many, and the converged model up to 20 times.
     tol : float
         Stop when no probability changes by more than this. 0 runs all ``max_iter`` rounds.
     progress : bool, optional

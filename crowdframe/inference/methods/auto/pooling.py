@@ -36,7 +36,7 @@ class PooledModel:
 
     @classmethod
     def start(cls, run: Run, kinds: int) -> "PooledModel":
-        posterior = run.map(_start) if kinds == 1 else run.map(_hard_and_clear)
+        posterior = run.map(start_at_votes) if kinds == 1 else run.map(_hard_and_clear)
         return cls(run, kinds, posterior, posterior.sum(confusions.tally))
 
     def fit(self, loop: Loop, independent: bool = False) -> Trace:
@@ -132,7 +132,7 @@ def m_step(counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, 
     return np.ascontiguousarray(accuracy.T), likelihood
 
 
-def _start(block: Block, use_gold: bool = True) -> Array:
+def start_at_votes(block: Block, use_gold: bool = True) -> Array:
     """The vote shares; even shares for an example whose only responses were set aside."""
     shares = vote_shares(block, use_gold)
     shares[np.isnan(shares[:, 0])] = 1 / block.n_classes
@@ -141,8 +141,8 @@ def _start(block: Block, use_gold: bool = True) -> Array:
 
 def _hard_and_clear(block: Block) -> Array:
     """Start at the vote shares, calling an example clear if enough responses give its class."""
-    shares = _start(block)
-    given = _start(block, use_gold=False) if block.has_gold else shares
+    shares = start_at_votes(block)
+    given = start_at_votes(block, use_gold=False) if block.has_gold else shares
     split = np.empty((block.n_examples, 2 * block.n_classes))
     np.divide(shares, 1 + np.exp(30 * (_CLEAR_SHARE - given)), out=split[:, 1::2])
     np.subtract(shares, split[:, 1::2], out=split[:, ::2])

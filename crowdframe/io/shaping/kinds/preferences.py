@@ -52,7 +52,7 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     if (is_same := left == right).any():
         row = is_same.arg_true()[0]
         options.notes.append(
-            f"{raw.where(row)}, compares {listing([left[row]])} with itself "
+            f"{listing([left[row]])} is compared with itself in {raw.place(row)} "
             f"({counted(int(is_same.sum()), 'such row')} in all). Correct or remove it."
         )
     return raw.leading("worker", "left", "right", "label")
