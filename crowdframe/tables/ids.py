@@ -164,11 +164,19 @@ def dense_codes(ids: pl.Series, out: Array | None = None) -> tuple[Array, pl.Ser
     if dtype == pl.Boolean:
         return codes, dense_codes(ids.cast(pl.UInt32), codes)[1].cast(dtype)
     if dtype != pl.String:
-        lowest: int = ids.min()  # type: ignore[assignment]
-        highest: int = ids.max()  # type: ignore[assignment]
+        lowest, highest = _extremes(ids)
         if highest - lowest < max(4 * len(ids), 1 << 16) and -(2**63) <= lowest <= highest < 2**63:
             return codes, _code_by_table(ids, lowest, highest, codes)
     return codes, _in_sorted_order(codes, _code_by_hash(ids, codes))
+
+
+def _extremes(ids: pl.Series) -> tuple[int, int]:
+    if len(ids) <= _ROWS_PER_CHECK:
+        return ids.min(), ids.max()  # type: ignore[return-value]
+    # In pieces that stay in the cache between the two passes.
+    pieces = [ids.slice(start, _ROWS_PER_CHECK) for start in range(0, len(ids), _ROWS_PER_CHECK)]
+    lows, highs = zip(*run_all(_extremes, pieces), strict=True)
+    return min(lows), max(highs)
 
 
 def _read_only(values: Array) -> Array:
@@ -202,7 +210,9 @@ def _code_by_table(ids: pl.Series, lowest: int, highest: int, codes: Array) -> p
         for values, own_codes in pieces(rows):
             code_kernels.look_up(values, lowest, table, own_codes)
 
-    run_all(mark, slices)
+    mark(slice(0, jit.FEW_ROWS))
+    if not is_seen.all():  # The first rows often have every worker and class.
+        run_all(mark, slices)
     distinct = np.flatnonzero(is_seen)
     table = np.empty(len(is_seen), np.uint32)
     table[distinct] = np.arange(len(distinct), dtype=np.uint32)

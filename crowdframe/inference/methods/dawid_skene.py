@@ -97,16 +97,20 @@ def expectation_maximization(
         )
         return Estimates(posterior, loop.trace_of(*rounds)), matrices
 
+    per_worker = np.broadcast_to(pseudo_counts, matrices.shape).copy()  # Quicker than broadcasting.
+
     def next_round() -> tuple[float, float]:
         nonlocal expected, matrices
         # M-step: the class shares and each worker's matrix are the expected counts, normalised.
         shares = confusions.floored(expected.totals + class_counts)
         shares /= shares.sum()
-        matrices = confusions.floored(confusions.normalized(expected.counts + pseudo_counts))
+        matrices = confusions.floored(confusions.normalized(expected.counts + per_worker))
         # E-step: P(class | responses) is proportional to shares[class] times the product of
         # matrices[worker, label, class] over the responses. The same pass counts for the M-step.
         expected = confusions.e_step(posterior, shares, matrices)
-        log_prior = (pseudo_counts * np.log(matrices)).sum() + class_counts @ np.log(shares)
+        log_prior = np.einsum("wlk,wlk->", per_worker, np.log(matrices)) + class_counts @ np.log(
+            shares
+        )
         return expected.change, expected.log_likelihood + log_prior
 
     trace = loop.run(name, next_round)

@@ -87,6 +87,8 @@ def merged_subtypes(block: Block, posterior: Array) -> Array:
 
 def floored(probabilities: Array) -> Array:
     """Keep probabilities off zero, so that no example is impossible under every class."""
+    if probabilities.min(initial=1.0) >= kernels.LOWEST_LIKELIHOOD:
+        return np.ascontiguousarray(probabilities)
     return np.maximum(probabilities, kernels.LOWEST_LIKELIHOOD, order="C")
 
 
@@ -99,7 +101,8 @@ def normalized(counts: Array) -> Array:
     """Turn counts into each label's chance given the class; a class never met gets even chances."""
     totals = row_totals(counts)
     if totals.min(initial=1.0) > 0:
-        return counts / totals
+        spread = totals.repeat(counts.shape[1], axis=1)  # Broadcasting is slow on short rows.
+        return np.divide(counts, spread, out=spread)
     return np.divide(
         counts, totals, out=np.full(counts.shape, 1 / counts.shape[1]), where=totals > 0
     )
