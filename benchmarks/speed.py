@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -118,6 +119,12 @@ def plain_pass(offsets, workers, labels, posterior):
     return total
 
 
+def alternating(calls, repeats):
+    """The median time of each call. They take turns, so that load on the machine slows all."""
+    times = [[seconds(call) for call in calls] for _ in range(repeats + 1)]
+    return np.median(times[1:], axis=0).tolist()  # The first turn compiles.
+
+
 def limits(n_responses):
     labels = shuffled_crowd(n_responses).labels
     run = LocalRun.of(encode(labels), seed=0)
@@ -125,19 +132,16 @@ def limits(n_responses):
     counted = posterior.sum(confusions.tally)
     parameters = counted.totals / run.n_examples, confusions.normalized(counted.counts + 1)
 
-    def times():
-        return (
-            seconds(lambda: cf.aggregate(labels, "dawid_skene", **TWENTY), 7),
-            seconds(lambda: confusions.e_step(posterior, *parameters), 21),
-            seconds(
-                lambda: posterior.update(lambda b, p: plain_pass(*b.responses, p.ravel())),
-                21,
-            ),
-        )
+    def on_threads(setting):
+        with patch.dict(os.environ, CROWDFRAME_THREADS=setting):
+            cf.aggregate(labels, "dawid_skene", **TWENTY)
 
-    call, _, _ = times()
+    call, one_thread_call = alternating([partial(on_threads, ""), partial(on_threads, "1")], 15)
     with patch.dict(os.environ, CROWDFRAME_THREADS="1"):
-        one_thread_call, sweep, plain = times()
+        sweep = seconds(lambda: confusions.e_step(posterior, *parameters), 21)
+        plain = seconds(
+            lambda: posterior.update(lambda b, p: plain_pass(*b.responses, p.ravel())), 21
+        )
     each = [f"{1e9 * spent / n_responses:.2f}" for spent in (sweep, plain)]
     return [f"{n_responses:,}", f"{one_thread_call / call:.2f}", *each, f"{sweep / plain:.1f}"]
 
@@ -145,12 +149,16 @@ def limits(n_responses):
 def grouped():
     """The same responses as one table and as 2,000 groups of 100 examples."""
     labels = shuffled_crowd(N).labels.with_columns(question=pl.col("example") // 100)
-    for method in ("auto", "dawid_skene", "majority_vote"):
-        calls = [partial(cf.aggregate, labels, method, by=by) for by in (None, "question")]
-        for call in calls:
-            call()  # Compiles.
-        whole, in_groups = seconds(calls[0], 5), seconds(calls[1], 3)
-        yield [f"`{method}`", whole, in_groups, f"{in_groups / whole:.1f}"]
+    for name, method, options in (
+        ("`auto`", "auto", {}),
+        ("`dawid_skene`, 20 rounds", "dawid_skene", TWENTY),
+        ("`dawid_skene`, until it converges", "dawid_skene", {}),
+        ("`majority_vote`", "majority_vote", {}),
+    ):
+        call = partial(cf.aggregate, labels, method, **options)
+        with warnings.catch_warnings(action="ignore"):  # Dawid-Skene collapses in some groups.
+            whole, in_groups = alternating([call, partial(call, by="question")], 7)
+        yield [name, whole, in_groups, f"{in_groups / whole:.1f}"]
 
 
 def start_up():

@@ -1,12 +1,11 @@
 """The steps of reading: parse each file, find the columns, join, type and check."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 
 import polars as pl
 
+from crowdframe._collector import without_collection
 from crowdframe.errors import InputError
 from crowdframe.io.files.charset import decode
 from crowdframe.io.files.file import File
@@ -49,7 +48,7 @@ def load(source: Source, options: ReadOptions) -> pl.DataFrame:
     """Read a table. Anything to warn about is added to ``options.notes``."""
     name = source_name(source)
     with as_input_error(f"{name} cannot be read"):
-        with _without_collection():
+        with without_collection():
             raw_tables, is_export = _raw_tables(source, name, options)
         return finished(raw_tables, options, has_duplicates=not is_export)
 
@@ -74,18 +73,6 @@ def _raw_tables(source: Source, name: str, options: ReadOptions) -> tuple[list[R
     if export.platform:
         return [export.raw_table()], True
     return raw_tables, False
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Pause the collector: records form no cycles, and scanning them took half of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def header_finder(options: ReadOptions) -> HeaderFinder:

@@ -107,16 +107,21 @@ class _Joined(NamedTuple):
 def joined_consensus(crowds: Sequence[Examples], estimates: Sequence[Estimates]) -> pl.DataFrame:
     """The groups' consensus tables end to end, built at once."""
     examples, classes = crowds[0].example_ids.all.clear(), crowds[0].classes.clear()
-    parts, rows, gold = [], [], []
-    for crowd, own in zip(crowds, estimates, strict=True):
-        ids, first = crowd.example_ids, len(classes)
-        parts += [part | {"label": part["label"] + first} for part in own.decisions().parts]
-        rows.append(ids.gather(np.arange(len(crowd.all_gold))) + len(examples))
-        gold.append(np.where(crowd.all_gold < 0, -1, crowd.all_gold + first))
-        examples.append(ids.all)
+    for crowd in crowds:
+        examples.append(crowd.example_ids.all)
         classes.append(crowd.classes)
-    ids = Ids(examples.rechunk(), np.concatenate(rows))
-    return consensus_table(_Joined(ids, np.concatenate(gold), classes.rechunk()), parts)
+    sizes = [len(crowd.all_gold) for crowd in crowds]
+    first_class = np.cumsum([0, *(len(crowd.classes) for crowd in crowds[:-1])]).repeat(sizes)
+    gold, rows = np.concatenate([crowd.all_gold for crowd in crowds]), None
+    if any(crowd.example_ids.rows is not None for crowd in crowds):
+        every = np.split(np.arange(len(gold)), np.cumsum(sizes)[:-1])
+        rows = np.concatenate([c.example_ids.gather(x) for c, x in zip(crowds, every, strict=True)])
+    ids = Ids(examples.rechunk(), rows)
+    parts = [part for own in estimates for part in own.decisions().parts]
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    joined["label"] += ids.gather(first_class)
+    gold = np.where(gold < 0, -1, gold + first_class)
+    return consensus_table(_Joined(ids, gold, classes.rechunk()), [joined])
 
 
 def probability_table(crowd: Examples, posteriors: Sequence[Posterior]) -> pl.DataFrame:

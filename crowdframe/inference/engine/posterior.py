@@ -88,7 +88,7 @@ def decide(
         merit = savings.reshape(-1)
     best, tied = np.empty(len(examples), np.int64), np.empty(len(examples), np.bool_)
     kernels.pick_best(offsets, merit, best, tied)
-    if len(rows := np.flatnonzero(tied)):
+    if len(rows := tied.nonzero()[0]):
         if rule.tie_winner is not None:
             best[rows] = offsets[rows] + rule.tie_winner
         else:

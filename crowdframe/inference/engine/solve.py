@@ -1,11 +1,13 @@
 """The path of every call: check the tables, encode them once, and fit each group."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import polars as pl
 
 from crowdframe._checks import check_number
+from crowdframe._collector import without_collection
 from crowdframe._messages import warn
 from crowdframe._threads import run_all
 from crowdframe._typing import By, Table
@@ -36,7 +38,8 @@ def solve(
         if fit._warning:
             warn(fit._warning)
         return fit
-    return _solve_groups(model, frame, names, gold, history, seed)
+    with without_collection() if isinstance(model, BlockModel) else nullcontext():
+        return _solve_groups(model, frame, names, gold, history, seed)
 
 
 def _solve_groups(
@@ -77,6 +80,7 @@ def _solve_groups(
         others = f" It does so in {len(warned):,} groups." if len(warned) > 1 else ""
         warn(f"For {groups.name(warned[0][0])}: {warned[0][1]}{others}")
 
+    @without_collection()
     def build(name: str) -> pl.DataFrame | None:
         if name == "consensus" and isinstance(model, BlockModel):
             return groups.lead(joined_consensus(crowds, estimates), [len(ids) for ids in examples])
