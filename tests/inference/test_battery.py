@@ -336,12 +336,12 @@ def test_groups_on_threads_give_the_same_tables(method, monkeypatch):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
-@pytest.mark.parametrize("n_gold", [0, 5])
-def test_the_sweep_compiled_for_one_number_of_classes_equals_the_general_one(
-    n_classes, n_gold, monkeypatch
+@pytest.mark.parametrize(("n_gold", "n_dropped"), [(0, 0), (5, 0), (0, 7)])
+def test_the_sweep_compiled_for_one_shape_equals_the_general_one(
+    n_classes, n_gold, n_dropped, monkeypatch
 ):
     crowd = cf.simulate.crowd(100, 8, n_classes)
-    labels, gold = crowd.labels, crowd.gold
+    labels, gold = crowd.labels[n_dropped:], crowd.gold
     general = cf.dawid_skene(labels, gold=gold.head(n_gold))
     monkeypatch.setattr(jit, "FEW_ROWS", -1)
     for cached_floats in (0, 10**9):

@@ -38,7 +38,7 @@ def require_room(run: Run, name: str) -> None:
 def tally(block: Block, posterior: Array) -> Tally:
     """Tally the responses against a posterior."""
     counts = np.zeros((block.n_workers, block.n_classes, posterior.shape[1]))
-    kernels.count(block.offsets, block.cells, posterior, _width(block, posterior), counts)
+    kernels.count(block.offsets, block.cells, posterior, *_widths(block, posterior), counts)
     return Tally(counts, column_sums(posterior))
 
 
@@ -54,7 +54,7 @@ def _sweep(block: Block, posterior: Array, prior: Array, likelihood: Array, safe
     counts, totals = np.zeros(likelihood.shape), np.zeros(len(prior))
     needs_logs = block.has_gold or block.most_responses > safe_run
     # Larger tables are counted in a pass of their own, so that one needs the cache at a time.
-    both_fit, row = counts.size <= _CACHED_FLOATS, _width(block, posterior)
+    both_fit, widths = counts.size <= _CACHED_FLOATS, _widths(block, posterior)
     change, log_likelihood = kernels.sweep(
         block.offsets,
         block.cells,
@@ -62,19 +62,23 @@ def _sweep(block: Block, posterior: Array, prior: Array, likelihood: Array, safe
         prior,
         likelihood,
         safe_run,
-        row,
+        *widths,
         posterior,
         counts if both_fit else counts[:0],
         totals,
     )
     if not both_fit:
-        kernels.count(block.offsets, block.cells, posterior, row, counts)
+        kernels.count(block.offsets, block.cells, posterior, *widths, counts)
     return Tally(counts, totals, Largest(change), log_likelihood)
 
 
-def _width(block: Block, posterior: Array) -> Sized:
-    """On few responses, compiling for each number of states would cost more than it saves."""
-    return (width if len(block.workers) > jit.FEW_ROWS else any_width)(posterior.shape[1])
+def _widths(block: Block, posterior: Array) -> tuple[Sized, Sized | None]:
+    """The numbers of states and of responses per example, for which the kernels are compiled."""
+    if len(block.workers) <= jit.FEW_ROWS:  # Compiling for each would cost more than it saves.
+        return any_width(posterior.shape[1]), None
+    equal = width(block.most_responses)
+    is_equal = isinstance(equal, tuple) and len(equal) * block.n_examples == len(block.workers)
+    return width(posterior.shape[1]), equal if is_equal else None
 
 
 def merged_subtypes(block: Block, posterior: Array) -> Array:

@@ -27,6 +27,19 @@ def safe_run(lowest: float) -> int:
     return int(170 / -np.log10(min(lowest, 0.5)))
 
 
+@register_jitable
+def _responses_of(example: int, offsets: Array, equal: Sized | None) -> tuple[Any, Any]:
+    if equal is None:
+        return np.uint64(offsets[example]), np.uint64(offsets[example + 1] - offsets[example])
+    return np.uint64(example * len(equal)), np.uint64(len(equal))
+
+
+@register_jitable
+def _one(offsets: Array, equal: Sized | None) -> Any:
+    """A loop's step. LLVM would unroll short loops of unknown length at a loss, if it knew it."""
+    return np.uint64(1 + offsets[0] if equal is None else 1)
+
+
 @kernel
 def _weigh_in_logs(
     cells: Array,
@@ -62,11 +75,17 @@ def _weigh_in_logs(
 
 
 @kernel
-def count(offsets: Array, cells: Array, posterior: Array, width: Sized, counts: Array) -> None:
-    """Add each response's posterior to its cell of ``counts``."""
+def count(
+    offsets: Array, cells: Array, posterior: Array, width: Sized, equal: Sized | None, counts: Array
+) -> None:
+    """Add each response's posterior to its cell of ``counts``. The rest is as in ``sweep``."""
+    one = _one(offsets, equal)
     for example in range(len(posterior)):
-        for response in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
-            add_row(counts, cells[response], posterior, example, width)
+        start, size = _responses_of(example, offsets, equal)
+        done = np.uint64(0)
+        while done < size:
+            add_row(counts, cells[start + done], posterior, example, width)
+            done += one
 
 
 @kernel
@@ -78,6 +97,7 @@ def sweep(
     likelihood: Array,
     run: int,
     width: Sized,
+    equal: Sized | None,
     posterior: Array,
     counts: Array,
     totals: Array,
@@ -88,30 +108,33 @@ def sweep(
     a probability, and the log-likelihood. Products avoid the ``exp`` that a sum of logs needs; only
     an example with gold or more than ``run`` responses takes logs, once per run. Where there is no
     such example, ``gold`` may be None, and that part is not compiled. Empty ``counts`` are skipped.
+    If all examples have equally many responses, ``equal`` may carry that number as a width.
     """
     index = np.uint64  # Numba checks every signed index for being negative.
     n_states, belief, is_counted = index(len(width)), posterior.reshape(-1), len(counts) > 0
     joint, mass, first, moved = scratch(width), scratch(width), scratch(width), scratch(width)
+    one = _one(offsets, equal)
     if gold is not None:
         spare = np.empty((2, len(width)))
     for state in range(n_states):
         mass[state], moved[state], first[state] = 0.0, 0.0, prior[state]
     log_evidence, evidence = 0.0, 1.0
     for example in range(len(posterior)):
-        start, stop = index(offsets[example]), index(offsets[example + 1])
+        start, size = _responses_of(example, offsets, equal)
         for state in range(n_states):
             joint[state] = first[state]
-        rest = start
+        done = index(0)
         if gold is not None:  # noqa: SIM102
-            if gold[example] >= 0 or stop - start > index(run):
+            if gold[example] >= 0 or size > index(run):
                 log_evidence += _weigh_in_logs(
-                    cells, start, stop, gold[example], prior, likelihood, run, spare
+                    cells, start, start + size, gold[example], prior, likelihood, run, spare
                 )
                 for state in range(n_states):
                     joint[state] = spare[0, state]
-                rest = stop
-        for response in range(rest, stop):
-            multiply_row(joint, 0, likelihood, cells[response], width)
+                done = size
+        while done < size:
+            multiply_row(joint, 0, likelihood, cells[start + done], width)
+            done += one
         total = 0.0
         for state in range(n_states):
             total += joint[state]
@@ -126,8 +149,10 @@ def sweep(
             moved[state] = step if step > moved[state] else moved[state]
             belief[row + state] = joint[state]
         add_row(mass, 0, joint, 0, width)
-        for response in range(start, stop if is_counted else start):
-            add_row(counts, cells[response], joint, 0, width)
+        done = index(0)
+        while is_counted and done < size:
+            add_row(counts, cells[start + done], joint, 0, width)
+            done += one
     change = 0.0
     for state in range(n_states):
         totals[state] += mass[state]

@@ -43,7 +43,17 @@ def pooled_rounds(
         totals.fill(0.0)
         run = safe_run(lowest)
         change, _ = sweep(
-            offsets, cells, gold, shares, likelihood, run, widths[1], posterior, counts, totals
+            offsets,
+            cells,
+            gold,
+            shares,
+            likelihood,
+            run,
+            widths[1],
+            None,
+            posterior,
+            counts,
+            totals,
         )
         changes.append(change)
         if tol > 0 and change <= tol:
@@ -114,7 +124,7 @@ def dawid_skene_rounds(
         counts.fill(0.0)
         totals.fill(0.0)
         change, evidence = sweep(
-            offsets, cells, gold, shares, matrices, run, width, posterior, counts, totals
+            offsets, cells, gold, shares, matrices, run, width, None, posterior, counts, totals
         )
         changes.append(change)
         objectives.append(evidence + log_prior)
