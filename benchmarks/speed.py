@@ -4,6 +4,7 @@ python benchmarks/speed.py
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -85,6 +86,10 @@ def races():
     skene = DawidSkene(n_iter=20, tol=-np.inf)  # Otherwise it stops early.
     yield race("Dawid-Skene, 20 rounds, 2 classes", two, skene, "dawid_skene", **TWENTY)
     yield race("the same, 5 classes", five, skene, "dawid_skene", **TWENTY)
+    uneven = cf.Dataset(two.labels[N // 20 :], two.gold)
+    yield race(
+        "the same, 2 classes, 5% of the rows left out", uneven, skene, "dawid_skene", **TWENTY
+    )
     yield race("the same, 2 classes, text ids", with_text_ids(two), skene, "dawid_skene", **TWENTY)
     yield race("KOS, 20 rounds", two, KOS(n_iter=20), "kos", **TWENTY)
     yield race("majority vote", two, MajorityVote(), "majority_vote")
@@ -163,18 +168,22 @@ def grouped():
 
 def start_up():
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "labels.csv")
+        path, cache = Path(folder, "labels.csv"), Path(folder, "cache")
         with_text_ids(shuffled_crowd(10_000, 100)).labels.write_csv(path)
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
 
         def python(*arguments):
             subprocess.run(
                 [sys.executable, *arguments], check=True, env=environment, stdout=subprocess.DEVNULL
             )
 
-        first = seconds(lambda: python("-m", "crowdframe", "aggregate", path))
-        later = seconds(lambda: python("-m", "crowdframe", "aggregate", path), 9)
-        imports = seconds(lambda: python("-c", "import polars, numba"), 9)
+        def first_run():
+            shutil.rmtree(cache, ignore_errors=True)
+            later_run()
+
+        later_run = partial(python, "-m", "crowdframe", "aggregate", path)
+        imports = partial(python, "-c", "import polars, numba")
+        first, later, imports = alternating([first_run, later_run, imports], 7)
     return [
         "10,000 responses",
         f"{first:.1f}",

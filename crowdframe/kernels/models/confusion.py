@@ -13,7 +13,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from crowdframe.kernels.hashing import scramble, uniform
-from crowdframe.kernels.jit import Array, kernel
+from crowdframe.kernels.jit import Array, inline, kernel
 from crowdframe.kernels.models.posterior import softmax, store
 from crowdframe.kernels.simd import add_row, multiply_row, scratch
 
@@ -27,14 +27,14 @@ def safe_run(lowest: float) -> int:
     return int(170 / -np.log10(min(lowest, 0.5)))
 
 
-@register_jitable
+@inline
 def _responses_of(example: int, offsets: Array, equal: Sized | None) -> tuple[Any, Any]:
     if equal is None:
         return np.uint64(offsets[example]), np.uint64(offsets[example + 1] - offsets[example])
     return np.uint64(example * len(equal)), np.uint64(len(equal))
 
 
-@register_jitable
+@inline
 def _one(offsets: Array, equal: Sized | None) -> Any:
     """A loop's step. LLVM would unroll short loops of unknown length at a loss, if it knew it."""
     return np.uint64(1 + offsets[0] if equal is None else 1)
