@@ -22,7 +22,7 @@ EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?",
 
 def examples(page):
     """Each example's language, its code, and the output shown for it, if any."""
-    return EXAMPLE.findall(page.read_text("utf-8"))
+    return [match.groups() for match in EXAMPLE.finditer(page.read_text("utf-8"))]
 
 
 def lines(text):
@@ -62,11 +62,13 @@ def test_the_examples_run_in_order_and_print_what_is_shown(page, tmp_path, monke
             capsys.readouterr()
             exec(compile(code, page.name, "exec"), names)
             printed = capsys.readouterr().out
-            if shown and printed and os.environ.get("UPDATE_DOCS"):
+            if shown is None:
+                continue
+            if printed and os.environ.get("UPDATE_DOCS"):
                 update_output(page, code, printed)
-            elif shown and page.name == "README.md":
+            elif page.name == "README.md":
                 assert lines(printed) == lines(shown), code
-            elif shown and printed:
+            elif printed:
                 # The last digits of a classifier's output vary with scikit-learn's version.
                 assert words(printed) == pytest.approx(words(shown), abs=5e-4), code
 
