@@ -54,6 +54,7 @@ def infer(
         - ``weight``: the weight of their responses, where the average response has 1.
         - ``slope`` (``auto`` only): how much their rating rises when the truth rises by 1.
         - ``n_outliers`` (``auto`` only): their responses that were treated as typing errors.
+        - ``merged_with`` (``auto`` only): for raters who copy each other, the first of their group.
 
     Examples
     --------

@@ -11,11 +11,12 @@ import polars as pl
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.decoding import Coded
 from crowdframe.inference.engine.loop import Trace
 from crowdframe.kernels.encoding.grouping import group_by_example
 from crowdframe.kernels.models.ratings import sort_by_label
 from crowdframe.tables.encoding import Crowd, Ids, encode_ids
-from crowdframe.tables.ids import positions
+from crowdframe.tables.ids import positions, take
 from crowdframe.tables.results import count_columns, float_columns
 
 NO_CLASSES = pl.Series("label", [], pl.Float64)
@@ -27,7 +28,7 @@ class Rated:
 
     values: PerBlock[Array]
     """Three rows, ``label, low, high``, with one column per example."""
-    workers: Mapping[str, Array]
+    workers: Mapping[str, Array | Coded]
     trace: Trace = field(default_factory=Trace)
 
 
@@ -104,8 +105,10 @@ def consensus_table(examples: Ids, gold: Array, parts: Sequence[Array]) -> pl.Da
 def workers_table(workers: Ids, n_labels: Array, rated: Rated) -> pl.DataFrame:
     """``worker, n_labels`` and the method's columns, which are null without a response."""
     columns = [workers.all]
-    for name, values in {"n_labels": n_labels, **rated.workers}.items():
-        if values.dtype.kind == "f":
+    for name, values in (("n_labels", n_labels), *rated.workers.items()):
+        if isinstance(values, Coded):
+            columns.append(take(values.values, workers.spread(values.codes, -1)).alias(name))
+        elif values.dtype.kind == "f":
             columns += float_columns(**{name: workers.spread(values, np.nan)})
         else:
             columns += count_columns(**{name: workers.spread(values, 0)})

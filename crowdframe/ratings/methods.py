@@ -59,7 +59,7 @@ def auto(
     -------
     Inference
         ``consensus`` has ``example, label, low, high``, and ``workers`` has
-        ``worker, n_labels, bias, spread, weight, slope, n_outliers``.
+        ``worker, n_labels, bias, spread, weight, slope, n_outliers, merged_with``.
 
     Examples
     --------

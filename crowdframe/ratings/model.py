@@ -14,9 +14,11 @@ from scipy import special
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
+from crowdframe.inference.engine.decoding import Coded
 from crowdframe.inference.engine.loop import Loop
 from crowdframe.inference.engine.statistics import Largest
 from crowdframe.kernels.models import ratings as kernels
+from crowdframe.ratings.copies import find_copies, merged
 from crowdframe.ratings.encoding import (
     Rated,
     in_order,
@@ -43,6 +45,11 @@ class _Described(NamedTuple):
 def fit_auto(run: Run, loop: Loop) -> Rated:
     run = in_order(run, drop_duplicates=True)
     truth, scale = start(run)
+    groups = find_copies(run, scale)
+    voices, given = np.where(groups >= 0, groups, np.arange(run.n_workers)), run
+    if groups.max(initial=-1) >= 0:
+        run = merged(run, voices)
+        truth, scale = start(run)
     workers, statistics = Workers.alike(run.n_workers, scale), None
 
     def next_round() -> tuple[float, None]:
@@ -70,8 +77,11 @@ def fit_auto(run: Run, loop: Loop) -> Rated:
     quantile = special.stdtrit(freedom, 0.975) if has_noise else np.nan
     values = described.map(_values, correction, quantile, bounds)
     assert statistics is not None
-    columns = _worker_columns(run, workers, correction, statistics[:, kernels.COUNT] > 0, n_gold)
-    return Rated(values, columns | {"n_outliers": n_outliers}, trace)
+    columns = _worker_columns(workers, correction, statistics[:, kernels.COUNT] > 0, n_gold)
+    columns = {name: column[voices] for name, column in columns.items()}
+    columns["weight"] = relative_weights(given, columns["weight"] / np.bincount(voices)[voices])
+    columns["n_outliers"] = n_outliers
+    return Rated(values, {**columns, "merged_with": Coded(run.worker_ids, groups)}, trace)
 
 
 def _sweep(block: Block, truth: Array, parameters: Array, scale: Scale) -> tuple[float, Array]:
@@ -145,7 +155,7 @@ def _values(
 
 
 def _worker_columns(
-    run: Run, workers: Workers, correction: Correction, compared: Array, n_gold: int
+    workers: Workers, correction: Correction, compared: Array, n_gold: int
 ) -> dict[str, Array]:
     """Describe the workers against the truth, which gold has shifted and stretched."""
     shift, stretch, _ = correction.line
@@ -156,6 +166,6 @@ def _worker_columns(
     return {
         "bias": judged * (workers.bias - shift),
         "spread": np.where(compared, np.sqrt(workers.noise), np.nan),
-        "weight": relative_weights(run, weights),
+        "weight": weights,
         "slope": judged * ratio(1 + workers.tilt, 1 + stretch),
     }

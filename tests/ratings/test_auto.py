@@ -208,7 +208,8 @@ def test_any_ratings_and_gold_give_a_label_inside_its_interval(method, labels, k
 @pytest.mark.parametrize("centre", [-3.0, 0.0, 1e5])
 def test_the_median_over_blocks_is_exact(centre, spread):
     values = centre + spread * np.random.default_rng(0).standard_normal(150_000)
-    facts = dict.fromkeys(["n_examples", "n_responses", "worker_ids", "classes", "history", "seed"])
+    facts = dict.fromkeys(["n_examples", "n_responses", "history", "seed"])
+    facts |= {"worker_ids": pl.Series([]), "classes": pl.Series([])}
     parts = PerBlock(local.LocalRun(blocks=[None] * 3, **facts), np.split(values, [0, 60_000]))
     assert median_of(parts, len(values)) == np.sort(values)[74_999]
 
@@ -225,3 +226,32 @@ def test_on_public_sets_it_beats_the_mean_and_gold_helps(shared):
     assert np.mean(ratios) <= 0.84
     assert max(ratios) <= 1.03
     assert max(helped) < 1
+
+
+def panel(spreads, n_reruns=0, jitter=0.1, n_examples=400):
+    """Raters of these spreads, and reruns of the first."""
+    rng = np.random.default_rng(0)
+    truth = rng.normal(5, 1.5, n_examples)
+    ratings = {f"rater{i}": rng.normal(truth, spread) for i, spread in enumerate(spreads)}
+    ratings |= {f"rerun{i}": rng.normal(ratings["rater0"], jitter) for i in range(n_reruns)}
+    gold = pl.DataFrame({"example": range(n_examples), "label": truth})
+    wide = pl.DataFrame({"example": gold["example"], **ratings})
+    return wide.unpivot(index="example", variable_name="worker", value_name="label"), gold
+
+
+@pytest.mark.parametrize("jitter", [0, 0.4])
+@pytest.mark.parametrize("is_rounded", [False, True])
+def test_reruns_of_a_weak_rater_count_once(jitter, is_rounded):
+    labels, gold = panel([1.5, 0.7, 0.8, 0.9], n_reruns=4, jitter=jitter)
+    labels = labels.with_columns(LABEL.round() if is_rounded else LABEL)
+    fit = cf.ratings.infer(labels)
+    assert fit.workers["merged_with"].to_list() == ["rater0", None, None, None, *["rater0"] * 4]
+    alone = labels.filter(pl.col("worker").str.starts_with("rater"))
+    assert rmse(fit.consensus, gold) < 1.02 * error(alone, gold) < 0.6 * error(labels, gold, "mean")
+    assert fit.workers["weight"].mean() == pytest.approx(1)
+    assert fit.workers["spread"][-1] == pytest.approx(1.5, rel=0.15)
+
+
+def test_precise_raters_are_not_taken_for_copies():
+    labels, _ = panel([0.1, 0.1, 0.1, 1.2, 1.2, 1.5, 1.5])
+    assert cf.ratings.infer(labels).workers["merged_with"].null_count() == 7

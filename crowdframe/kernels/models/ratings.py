@@ -156,3 +156,37 @@ def describe(
             pulls[row] *= uncertainty
         usual = pseudo_responses + (stop - start) - 1
         uncertainties[example] = uncertainty * (pseudo_responses + surprise) / usual
+
+
+@kernel
+def sum_pairs(
+    offsets: Array,
+    workers: Array,
+    labels: Array,
+    slots: Array,
+    centre: float,
+    unit: float,
+    reach: float,
+    sums: Array,
+) -> None:
+    """Add 1, x, x² and xy to ``sums[a, b]`` wherever the workers of slots a and b rated x and y.
+
+    Ratings are standardised and cut at ``reach``. Workers whose slot is -1 are left out.
+    """
+    present, values = np.empty(len(workers), np.int64), np.empty(len(workers))
+    for example in range(len(offsets) - 1):
+        n_present = 0
+        for response in range(offsets[example], offsets[example + 1]):
+            if slots[workers[response]] >= 0:
+                present[n_present] = slots[workers[response]]
+                values[n_present] = min(max((labels[response] - centre) / unit, -reach), reach)
+                n_present += 1
+        for first in range(n_present):
+            a, x = present[first], values[first]
+            for second in range(n_present):
+                b = present[second]
+                if b != a:
+                    sums[a, b, 0] += 1.0
+                    sums[a, b, 1] += x
+                    sums[a, b, 2] += x * x
+                    sums[a, b, 3] += x * values[second]

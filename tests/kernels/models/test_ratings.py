@@ -74,3 +74,17 @@ def test_describe(seed):
     assert_allclose(found[0], scatter / precision)
     assert_allclose(found[1], weight * slope * residual / precision[examples])
     assert (found[2] == (trust < 1)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sum_pairs(seed):
+    examples, responses, _, _ = block(seed)
+    slots, found = np.arange(N_WORKERS) - 1, np.zeros((N_WORKERS - 1, N_WORKERS - 1, 4))
+    kernels.sum_pairs(*responses, slots, CENTRE, 2.0, 1.5, found)
+
+    x, expected = ((responses[2] - CENTRE) / 2).clip(-1.5, 1.5), np.zeros_like(found)
+    own = slots[responses[1]]
+    meet = (examples[:, None] == examples) & (own[:, None] != own)
+    a, b = np.nonzero(meet & (own >= 0) & (own[:, None] >= 0))
+    np.add.at(expected, (own[a], own[b]), np.stack([x[a] ** 0, x[a], x[a] ** 2, x[a] * x[b]], 1))
+    assert_allclose(found, expected, atol=1e-9)

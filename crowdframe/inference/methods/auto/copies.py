@@ -32,7 +32,7 @@ _PASSES = 4
 def find_copies(run: Run, rule_classes: Array) -> Array:
     """For each worker in a group of copies, the code of the group's first worker; otherwise -1."""
     groups = np.full(run.n_workers, -1)
-    compared = _busiest(run)
+    compared = busiest(run, MAX_WORKERS)
     if len(compared) < 2:
         return groups
     slots = np.full(run.n_workers, -1, np.int32)
@@ -46,18 +46,14 @@ def find_copies(run: Run, rule_classes: Array) -> Array:
     classes = rule_classes[compared]
     same_rule = (classes >= 0) & (classes == classes[:, None])
     same_rule &= overlap >= _SAME_RULE * np.maximum(sizes, sizes[:, None])
-    # A pair that seldom meets is not worth merging, and its figures are about other examples.
-    is_close = 2 * overlap >= np.minimum(sizes, sizes[:, None])
+    is_close = often_meet(overlap, sizes)
     if not is_close.any():
         return groups
     overlap = overlap * (classes < 0) * (classes[:, None] < 0)
     shares = given / sizes[:, None]
     room = overlap * (1 - np.einsum("ak,bk->ab", shares, shares))
     disagreements = np.where(room > 0, overlap - same, 0)
-    first = _link(room, disagreements, is_close, same_rule)
-    is_merged = np.bincount(first)[first] > 1
-    groups[compared[is_merged]] = compared[first[is_merged]]
-    return groups
+    return groups_of(link(room, disagreements, is_close, same_rule), compared, run.n_workers)
 
 
 def merged(run: Run, groups: Array) -> Run:
@@ -73,17 +69,30 @@ def merged(run: Run, groups: Array) -> Run:
     return voices
 
 
-def _busiest(run: Run) -> Array:
+def busiest(run: Run, limit: int) -> Array:
+    """The codes of the workers to compare."""
     workers = np.flatnonzero(run.n_labels >= _MIN_RESPONSES)
-    if len(workers) <= MAX_WORKERS:
+    if len(workers) <= limit:
         return workers
-    fewest = np.partition(run.n_labels[workers], -MAX_WORKERS)[-MAX_WORKERS]
+    fewest = np.partition(run.n_labels[workers], -limit)[-limit]
     workers = workers[run.n_labels[workers] >= fewest]
     lots = stable_keys(take(run.worker_ids, workers), 0)
-    return np.sort(workers[np.lexsort((lots, -run.n_labels[workers]))[:MAX_WORKERS]])
+    return np.sort(workers[np.lexsort((lots, -run.n_labels[workers]))[:limit]])
 
 
-def _link(room: Array, disagreements: Array, is_close: Array, linked: Array) -> Array:
+def often_meet(overlap: Array, sizes: Array) -> Array:
+    """A pair that seldom meets is not worth merging, and its figures are about other examples."""
+    return 2 * overlap >= np.minimum(sizes, sizes[:, None])
+
+
+def groups_of(first: Array, compared: Array, n_workers: int) -> Array:
+    """Turn the result of ``link`` on the ``compared`` workers into that of ``find_copies``."""
+    groups, is_merged = np.full(n_workers, -1), np.bincount(first)[first] > 1
+    groups[compared[is_merged]] = compared[first[is_merged]]
+    return groups
+
+
+def link(room: Array, disagreements: Array, is_close: Array, linked: Array) -> Array:
     """Group the workers; give each the first of their group.
 
     ``room`` is a pair's disagreements by chance, so that 1 - kappa is ``disagreements / room``.
@@ -105,8 +114,8 @@ def _link(room: Array, disagreements: Array, is_close: Array, linked: Array) -> 
         if found == links:
             break
         links, matrix = found, linked.copy()
-        for link in links:
-            matrix[link] = True
+        for pair in links:
+            matrix[pair] = True
         first = _components(matrix)
     return first
 
