@@ -57,13 +57,14 @@ def main():
     parser.add_argument("--output", help="keep the results here, and resume from it")
     args = parser.parse_args()
     sets, about = all_sets(args.data)
-    peers = pl.read_csv(Path(args.data).resolve().parent / "reference" / "accuracy.csv")
+    reference = Path(args.data).resolve().parent / "reference"
+    peers, panels = (pl.read_csv(reference / name) for name in ("accuracy.csv", "panels.csv"))
+    # The vote's accuracy with ties broken at random, so that no lead is the luck of one draw.
+    votes = pl.concat(table.select("dataset", expected="vote") for table in (peers, panels))
 
     results = cf.benchmark(sets, output=args.output).filter(pl.col("error").is_null())
-    vote = pl.col("accuracy").filter(pl.col("method") == "majority_vote").first().over("dataset")
-    results = results.with_columns(lead=pl.col("accuracy") - vote).join(
-        about, "dataset", maintain_order="left"
-    )
+    results = results.join(about.join(votes, "dataset"), "dataset", maintain_order="left")
+    results = results.with_columns(lead=pl.col("accuracy") - pl.col("expected"))
 
     header = ["method", "sets", "accuracy", "Brier", "ECE", "worst against the vote", "main suite"]
     print_table([*header, "against a peer"], by_method(results, peers.filter(suite="main")))
