@@ -23,6 +23,8 @@ def decode(file: File, encoding: str | None, notes: list[str]) -> TextFile:
     )["encoding"]
     # chardet names no encoding for UTF-8 that has control characters.
     used = (None if detected in _WITH_BYTE_ORDER_MARK else encoding) or detected or "utf-8"
+    if used == "cp1252" and not encoding and _is_mostly_utf8(data):
+        used = "utf-8"  # To refuse it: as Windows-1252, café and cafÃ© would be two labels.
     try:
         text = data.decode(used)
     except LookupError:
@@ -44,3 +46,8 @@ def decode(file: File, encoding: str | None, notes: list[str]) -> TextFile:
         )
     utf8 = data if used in ("ascii", "utf-8") else text.encode()
     return TextFile(file.name, utf8, file.is_member, text)
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    beyond_ascii = re.sub(r"[\0-\x7f]+", "", data.decode("utf-8", "replace"))
+    return 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii)

@@ -209,6 +209,7 @@ def test_a_question_column_can_be_filtered_or_kept_apart(saved):
         (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "not text"),
         (bytes(range(256)), "not text"),
         (CLEAN.encode() + "bob,e2,é\n".encode("cp1252"), "line 5, is not valid utf-8"),
+        (CLEAN.encode() + b"bob,e2,caf\xe9\nbob,e3,dog\n", "line 5, is not valid utf-8"),
     ],
 )
 def test_what_cannot_be_read_is_named(saved, content, message):
