@@ -48,6 +48,7 @@ def m_step(
     for state in range(n_states):
         all_right, all_seen = all_right + state_right[state], all_seen + state_seen[state]
     crowd = crowd_accuracy(all_right, all_seen, n_classes)
+    mean_ease = (all_right + crowd_worth * crowd) / (all_seen + crowd_worth)
 
     # ``accuracy`` holds each worker's prior until the strength of the priors is known.
     excess = pairs = 0.0
@@ -63,8 +64,9 @@ def m_step(
             prior, n = overall, seen[state]
             if by_class:
                 right = state_right[state] + crowd_worth * crowd
-                prior *= right * (1 - crowd)
-                prior /= prior + (1 - overall) * (state_seen[state] + crowd_worth - right) * crowd
+                wrong = state_seen[state] + crowd_worth - right
+                prior *= right * (1 - mean_ease)
+                prior /= prior + (1 - overall) * wrong * mean_ease
             if learn_strength:
                 lead = counts[worker, state // kinds, state] - n * prior
                 excess += lead * lead / (prior * (1 - prior)) - n

@@ -44,6 +44,18 @@ def test_on_independent_workers_it_matches_the_model_that_is_right(options):
     assert weights(crowd.labels)["converged_dawid_skene"] > 0.5
 
 
+@pytest.mark.parametrize(
+    ("size", "options"),
+    [
+        ((1000, 30, 6), {"per_example": 10, "quality": 0.3}),
+        ((300, 20, 2), {"per_example": 9, "quality": 0.6}),
+    ],
+)
+def test_workers_little_better_than_chance_are_not_inverted(size, options):
+    crowd = cf.simulate.crowd(*size, spread=0.05, **options)
+    assert scores(crowd)["accuracy"] > scores(crowd, "majority_vote")["accuracy"] - 0.1
+
+
 def test_workers_who_err_together_lower_the_confidence():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=3000)
@@ -105,7 +117,8 @@ def test_the_m_step_agrees_with_numpy(n_classes, kinds, independent):
     prior = ((right.sum(1) + 30 * crowd) / (seen.sum(1) + 30))[:, None]
     if independent:
         by_class = (right.sum(0) + 30 * crowd) / (seen.sum(0) + 30)
-        prior = expit(logit(prior) + logit(by_class) - logit(crowd))
+        overall = (right.sum() + 30 * crowd) / (seen.sum() + 30)
+        prior = expit(logit(prior) + logit(by_class) - logit(overall))
         excess = ((right - seen * prior) ** 2 / (prior * (1 - prior)) - seen).sum()
         strength = np.clip((seen * (seen - 1)).sum() / max(excess, 1e-9), 3, 1000)
     accuracy = (right + strength * prior) / (seen + strength)

@@ -104,14 +104,15 @@ def m_step(counts: Array, by_class: bool, learn_strength: bool) -> tuple[Array, 
     right, seen = cells[states, classes], cells.sum(axis=1)
     crowd = kernels.crowd_accuracy(right.sum(), seen.sum(), n_classes)
 
-    def near_crowd(axis: int) -> Array:
+    def near_crowd(axis: int | None) -> Array:
         n_right, n_seen = right.sum(axis, keepdims=True), seen.sum(axis, keepdims=True)
         return (n_right + _CROWD_ACCURACY * crowd) / (n_seen + _CROWD_ACCURACY)
 
     prior, worth = near_crowd(axis=0), _OWN_ACCURACY
     if by_class:
-        ease = near_crowd(axis=1)
-        odds = prior / (1 - prior) * (ease / (1 - ease) * (1 - crowd) / crowd)
+        # Not against ``crowd``, which has a floor: every state would seem hard, more so each round.
+        ease, mean_ease = near_crowd(axis=1), near_crowd(axis=None)
+        odds = prior / (1 - prior) * (ease / (1 - ease) * (1 - mean_ease) / mean_ease)
         prior = odds / (1 + odds)
     if learn_strength:
         excess = ((right - seen * prior) ** 2 / (prior * (1 - prior)) - seen).sum()
