@@ -14,12 +14,13 @@ import numpy as np
 from common import all_sets, print_table, scores_of
 
 import crowdframe as cf
-from crowdframe.inference.methods.auto import blend, pooling
+from crowdframe.inference.methods.auto import blend, evidence, pooling
 
 CHOICES = {
     (blend, "_MAX_VOTE"): (0.45, 0.75, 0.9),
     (blend, "_VOTE_PER_DEPENDENCE"): (8.0, 16.0, 32.0),
     (blend, "_CORRELATION_PER_DEPENDENCE"): (1.0, 2.0, 4.0),
+    (evidence, "_ENOUGH_EVIDENCE"): (2.0, 6.0, 18.0),
     (pooling, "_OWN_ACCURACY"): (1.5, 3.0, 6.0),
 }
 

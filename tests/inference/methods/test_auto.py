@@ -53,7 +53,30 @@ def test_on_independent_workers_it_matches_the_model_that_is_right(options):
 )
 def test_workers_little_better_than_chance_are_not_inverted(size, options):
     crowd = cf.simulate.crowd(*size, spread=0.05, **options)
-    assert scores(crowd)["accuracy"] > scores(crowd, "majority_vote")["accuracy"] - 0.1
+    assert scores(crowd)["accuracy"] > scores(crowd, "majority_vote")["accuracy"] - 0.05
+
+
+def test_it_stays_near_the_vote_if_weak_workers_rarely_meet():
+    crowds = [
+        cf.simulate.crowd(300, 100, per_example=5, quality=0.62, spread=0, seed=seed)
+        for seed in range(10)
+    ]
+    ours, vote = (pl.DataFrame([scores(x, m) for x in crowds]) for m in ("auto", "majority_vote"))
+    assert ours["accuracy"].mean() > vote["accuracy"].mean() - 0.04
+    assert ours["ece"].mean() < 0.1
+
+
+@pytest.mark.parametrize("source", ["gold", "history"])
+def test_known_labels_tell_workers_apart_where_their_agreement_cannot(source):
+    truth = pl.DataFrame({"example": range(400), "label": [0, 1] * 200})
+    good = truth.with_columns(worker=0)
+    guessed = truth.with_columns(worker=1, label=pl.col("example") // 2 % 2)
+    labels = pl.concat([good, guessed])
+    assert weights(labels)["weighted_vote"] > 0.95
+    known = {"gold": truth.head(9), "history": cf.confusion(labels, truth.head(40))}
+    fit = cf.infer(labels, **{source: known[source]})
+    assert dict(fit.members.select("member", "weight").rows())["weighted_vote"] < 0.95
+    assert cf.evaluate(fit.consensus, truth)["accuracy"].item() == 1
 
 
 def test_workers_who_err_together_lower_the_confidence():
@@ -166,6 +189,12 @@ def test_its_kernels_agree_with_numpy(labels):
         for x in (pairs * (sizes >= 4), variance * (sizes >= 4), variance * (sizes < 4))
     ]
     assert ensemble.shared_luck(*responses, accuracy, posterior) == pytest.approx(expected)
+
+    found, share = np.zeros((2, crowd.n_workers)), posterior[0][crowd.labels, None]
+    ensemble.lead_over_chance(*responses, posterior[0], *found)
+    leads = (crowd.labels[:, None] == crowd.labels) - share
+    for sums, x in zip(found, (leads, share * (1 - share)), strict=True):
+        np.testing.assert_allclose(sums, np.bincount(crowd.workers, (others * x).sum(1)), atol=1e-9)
 
     rows, given_classes = np.nonzero(tally)
     starts = np.searchsorted(rows, np.arange(crowd.n_examples + 1))

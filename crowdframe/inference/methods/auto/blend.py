@@ -9,6 +9,7 @@ from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
 from crowdframe.inference.engine.posterior import Posterior
 from crowdframe.inference.methods.auto import rules
+from crowdframe.inference.methods.auto.evidence import doubt_about_workers
 from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.methods.auto.pooling import PooledModel
 from crowdframe.inference.methods.auto.roles import Roles
@@ -70,7 +71,11 @@ def fit_blend(run: Run, roles: Roles, loop: Loop) -> Blend:
         converged = model.fit(loop.times(_ROUNDS_TO_CONVERGE), independent=True).converged
         blend = blend.zip(model.posterior).map(_add_member, correlation, 1 - wary)
 
+    # The less can be told about the workers, the nearer the result stays to the plain vote.
+    doubt = doubt_about_workers(modelled, np.einsum("wls->l", model.counted.counts))
+    skill[roles.is_modelled] += doubt * (1 - skill[roles.is_modelled])
     vote = min(_VOTE_PER_DEPENDENCE * dependence, _MAX_VOTE)
+    vote += doubt * (1 - vote)
     blend = blend.on(run)
     blend.update(_mix_in_vote, skill, roles, vote)
     rule_share = run.n_labels[roles.is_rule].sum() / max(run.n_responses, 1)
