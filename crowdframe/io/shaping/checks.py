@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from crowdframe._messages import counted, listing
 from crowdframe._threads import run_all
@@ -100,10 +99,12 @@ def check_duplicates(labels: pl.DataFrame, by: Sequence[str], notes: list[str]) 
     if labels["label"].has_nulls():
         labels = labels.filter(labels["label"].is_not_null())
     pair = ["worker", "example", *by]
-    pairs = pl.DataFrame([labels.get_column(name) for name in pair])
-    if not len(shared := _shared_hashes(pairs)):
+    hashes = pl.DataFrame([labels.get_column(name) for name in pair]).hash_rows()
+    in_order = hashes.sort()  # Quicker than a hash table of this size.
+    shared = in_order[1:].filter(in_order[1:] == in_order[:-1])
+    if shared.is_empty():
         return
-    suspects = labels.filter(pairs.hash_rows().is_in(pl.Series(shared).implode()))
+    suspects = labels.filter(hashes.is_in(shared.implode()))
     duplicates = suspects.filter(~_is_first(suspects, pair))
     if duplicates.is_empty():
         return
@@ -138,12 +139,6 @@ def check_one_question(labels: pl.DataFrame, by: Sequence[str], notes: list[str]
                 f"The column {name!r} has several values for one example. If it tells questions "
                 f"apart, pass {option('by', name)}."
             )
-
-
-def _shared_hashes(frame: pl.DataFrame) -> NDArray[np.uint64]:
-    """Find the hashes that several rows have. Sorting them beats a hash table of this size."""
-    hashes = np.sort(frame.hash_rows().to_numpy())
-    return hashes[1:][hashes[1:] == hashes[:-1]]
 
 
 def _is_first(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
