@@ -1,6 +1,7 @@
 """What the benchmarks share: data, timing and printing."""
 
 import platform
+import re
 import time
 import tracemalloc
 from functools import partial
@@ -105,6 +106,16 @@ def real_sets(folder, kind):
     for path in paths:
         name = path.name.removesuffix(".gold.parquet")
         yield name, pl.read_parquet(path.with_name(f"{name}.parquet")), pl.read_parquet(path)
+
+
+def memory(field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def forget_peak():
+    """Reset the peak, ``memory("VmHWM")``, to the bytes now in use; return those. Linux only."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return memory("VmRSS")
 
 
 def cost(call):

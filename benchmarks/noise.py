@@ -8,12 +8,11 @@ FOLDER holds data sets with gold and features, which ``cf.read_dataset`` can rea
     digits   every method on a simulated crowd
     refine   refine against CROWDLAB, and with useless features
     models   the accuracy of a model trained on each method's result
-    growth   time and memory at two sizes
+    growth   time and memory at two sizes (Linux only)
 """
 
 import argparse
 import multiprocessing
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -21,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import accuracy, print_table, timed
+from common import accuracy, forget_peak, memory, print_table, timed
 from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -189,9 +188,9 @@ def cost(name, n_examples):
         for n in (60, n_examples)
     )
     run(small, noise.cluster_correction)  # Keeps imports and compilation out of the figures.
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = forget_peak()
     _, seconds = timed(lambda: run(large, correct), time.process_time)
-    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    return seconds, (memory("VmHWM") - before) / 1e6
 
 
 def _forest_alone(features, consensus):

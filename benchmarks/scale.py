@@ -4,7 +4,6 @@ python benchmarks/scale.py [--largest 100000000]
 """
 
 import argparse
-import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -12,14 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_machine, print_table, seconds, shuffled_crowd
+from common import forget_peak, memory, print_machine, print_table, seconds, shuffled_crowd
 
 import crowdframe as cf
 from crowdframe.inference import takes
-
-
-def memory(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def peak_cost(method, options, *crowd):
@@ -35,8 +30,7 @@ def peak_cost(method, options, *crowd):
 def _peak_cost(method, options, folder):
     labels = pl.DataFrame({path.stem: np.load(path) for path in Path(folder).iterdir()})
     cf.aggregate(labels.head(100_000), method, **options)  # Compiles.
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = memory("VmRSS")
+    before = forget_peak()
     spent = seconds(lambda: cf.aggregate(labels, method, **options), 3)
     return spent, memory("VmHWM") - before, memory("VmHWM")
 
