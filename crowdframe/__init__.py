@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     from crowdframe.benchmarking import rank_methods as rank_methods
     from crowdframe.report import write_report as write_report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "METHODS",
     "CrowdWarning",

@@ -28,6 +28,7 @@ from tools.public_api import public_api
 
 RELEASES = Path(__file__).parent
 LABEL_FORMATS = ["csv", "tsv", "parquet", "jsonl", "json", "xlsx", "csv.gz", "response.txt"]
+KINDS = ["ratings", "tags", "preferences", "spans", "boxes", "texts"]
 
 
 def run_command(*arguments):
@@ -60,6 +61,21 @@ def describe_interface():
     return interface
 
 
+def benchmark(data, **options):
+    return cf.benchmark({"set": data}, ["majority_vote", "ibcc"], per_example=3, **options)
+
+
+def use_kind(folder, kind):
+    package, labels = getattr(cf, kind), cf.read_labels(folder / f"{kind}.csv", kind=kind)
+    gold = cf.read_gold(folder / f"{kind}.gold.csv", kind=kind)
+    tables = {f"{kind}.agreement": package.agreement(labels)}
+    for method in package.METHODS:
+        fit = package.infer(labels, method)
+        tables[f"{kind}.{method}.consensus"] = fit.consensus
+        tables[f"{kind}.{method}.workers"] = fit.workers
+    return tables | {f"{kind}.evaluate": package.evaluate(fit.consensus, gold)}
+
+
 def run_user_program(folder):
     """Use the library and the commands on a release's files, and return each table by name."""
     data = cf.read_dataset(folder / "set")
@@ -85,6 +101,20 @@ def run_user_program(folder):
         "filter": cf.noise.classification_filter(features, fit.consensus, folds=3),
         "polish": cf.noise.polish(features, fit.consensus, parts=3),
     }
+    tables |= {
+        "order": cf.aggregate(labels, order=True),
+        "gold_use": cf.infer(labels, gold=gold.head(20)).gold_use,
+        "prevalence": cf.prevalence(labels, gold.head(60)),
+        "accept": cf.accept(labels, gold.head(100), accuracy=0.6),
+        "replacement_test": cf.replacement_test(cf.simulate.crowd(60, 5).labels, [0, 1, 2]),
+        "update_history": cf.update_history(pl.read_parquet(folder / "history.parquet"), labels),
+        "example_agreement": cf.example_agreement(labels),
+        "benchmark": (results := benchmark(data)),
+        "rank_methods": cf.rank_methods(results),
+    }
+    for kind in KINDS:
+        if (folder / f"{kind}.csv").exists():
+            tables |= use_kind(folder, kind)
     for method in cf.METHODS:
         result = cf.infer(labels, method)
         for part in ("consensus", "probabilities", "workers", "classes", "trace"):
@@ -123,6 +153,13 @@ def store_files(folder):
     model = cf.learn.train(features, crowd.gold, LogisticRegression())
     (folder / "model.pickle").write_bytes(pickle.dumps(model))
     (folder / "dataset.pickle").write_bytes(pickle.dumps(cf.read_dataset(folder / "set")))
+    (folder / "inference.pickle").write_bytes(pickle.dumps(cf.infer(labels, "dawid_skene")))
+    benchmark(cf.read_dataset(folder / "set"), output=folder / "benchmark.csv")
+    for kind in KINDS:
+        answers = getattr(cf.simulate, kind)(12, 6)
+        cf.write_table(answers.gold, folder / f"{kind}.gold.csv")
+        for suffix in ("csv", "jsonl", "parquet"):
+            cf.write_table(answers.labels, folder / f"{kind}.{suffix}")
 
 
 def record(folder):

@@ -5,11 +5,13 @@ Each folder here is one release. recording.py says how to add one.
 
 import json
 import pickle
+import shutil
 import warnings
 
 import polars as pl
 import pytest
 from packaging.version import Version
+from polars.testing import assert_frame_equal
 from sklearn.exceptions import InconsistentVersionWarning
 
 import crowdframe as cf
@@ -83,6 +85,37 @@ def test_stored_labels_read_the_same_in_every_format(release):
     expected = pl.read_parquet(release / "labels.parquet").rows()
     for path in release.glob("labels.*"):
         assert cf.read_labels(path).rows() == expected, path.name
+
+
+def stored(name):
+    """Run a test on each release that stored a file of this name."""
+    paths = sorted(recording.RELEASES.glob(f"*/{name}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name)
+
+
+@stored("ratings.parquet")
+@pytest.mark.parametrize("kind", recording.KINDS)
+def test_stored_answers_of_each_kind_read_the_same_in_every_format(path, kind):
+    expected = pl.read_parquet(path.with_stem(kind)).rows()
+    for suffix in ("csv", "jsonl", "parquet"):
+        assert cf.read_labels(path.with_name(f"{kind}.{suffix}"), kind=kind).rows() == expected
+
+
+@stored("inference.pickle")
+def test_the_pickled_inference_keeps_its_tables(path):
+    fit, labels = pickle.loads(path.read_bytes()), pl.read_parquet(path.with_name("labels.parquet"))
+    again = cf.infer(labels, "dawid_skene")
+    for part in ("consensus", "probabilities", "workers", "classes"):
+        old = getattr(fit, part)
+        assert_frame_equal(old, getattr(again, part).select(old.columns))
+
+
+@stored("benchmark.csv")
+def test_a_stored_benchmark_resumes(path, tmp_path):
+    output, data = shutil.copy(path, tmp_path), cf.read_dataset(path.with_name("set"))
+    results = recording.benchmark(data, output=output, repeats=2)
+    assert results.height == 4
+    assert set(results.filter(repeat=0)["seconds"]) == set(pl.read_csv(path)["seconds"])
 
 
 def test_the_pickled_dataset_equals_the_stored_one(release):
