@@ -78,7 +78,9 @@ def accuracy_rows(folder):
 
 def speed_rows():
     def polars_vote(labels):
-        ticks = labels.with_columns(n=pl.len().over("example")).explode("label")
+        ticks = labels.with_columns(n=pl.len().over("example")).explode(
+            "label", empty_as_null=False
+        )
         return ticks.group_by("example", "label").agg(pl.len() / pl.col("n").first())
 
     for n_examples, n_tags in [(20_000, 30), (200_000, 30), (200_000, 5000)]:

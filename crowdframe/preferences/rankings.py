@@ -103,7 +103,7 @@ def _one_row_per_ranking(lists: pl.Series, what: str) -> tuple[Array, Array, pl.
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     rows = np.repeat(np.arange(len(lists)), sizes)
     filled = lists.filter(sizes > 0)
-    items = as_ids(filled.explode().head(len(rows)), what)
+    items = as_ids(filled.explode(empty_as_null=False), what)
     if items.has_nulls():
         row = rows[items.is_null().to_numpy().argmax()]
         raise InputError(f"{what} has a null item in the ranking in row {row} (counting from 0).")

@@ -33,7 +33,9 @@ def tagged_examples(table: Table, what: str = "gold", others: Sequence[str] = ()
 def flattened(lists: pl.Series) -> tuple[Array, pl.Series]:
     """The row of each tag in a column of lists, and the tags."""
     sizes = lists.list.len().fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(lists)), sizes), lists.filter(sizes > 0).explode()
+    return np.repeat(np.arange(len(lists)), sizes), lists.filter(sizes > 0).explode(
+        empty_as_null=False
+    )
 
 
 def as_lists(rows: Array, tags: pl.Series, n_rows: int) -> pl.Series:

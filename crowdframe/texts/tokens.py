@@ -42,7 +42,7 @@ class Tokens:
         # A letter is added to carry the closing punctuation, and taken off again below.
         lists = (texts + " x").str.extract_all(_token_pattern(between))
         offsets = offsets_of(lists.list.len().to_numpy())
-        codes, typed = dense_codes(lists.explode().head(int(offsets[-1])))
+        codes, typed = dense_codes(lists.explode(empty_as_null=False))
         closing, last = np.unique(codes[offsets[1:] - 1], return_inverse=True)
         codes[offsets[1:] - 1] = len(typed) + last
         typed = pl.concat([typed, typed.gather(closing).str.head(-2)])

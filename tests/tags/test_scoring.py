@@ -39,4 +39,6 @@ def test_likely_mistakes_are_named():
     with pytest.raises(cf.InputError, match="1 example several different lists"):
         cf.tags.evaluate(gold, gold.with_columns(example=0))
     with pytest.raises(cf.InputError, match="holds probabilities"):
-        cf.tags.evaluate(gold.explode("label").with_columns(probability=0.1), gold)
+        cf.tags.evaluate(
+            gold.explode("label", empty_as_null=False).with_columns(probability=0.1), gold
+        )

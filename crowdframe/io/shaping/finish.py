@@ -97,7 +97,12 @@ def _typed(raw: RawTable, options: ReadOptions) -> pl.DataFrame:
             check_spellings(column, options.notes)
         elif column.name in _CLASS_COLUMNS and has_classes:
             is_list = isinstance(column.dtype, pl.List)
-            distinct = (column.explode() if is_list else column).unique().drop_nulls().sort()
+            distinct = (
+                (column.explode(empty_as_null=False) if is_list else column)
+                .unique()
+                .drop_nulls()
+                .sort()
+            )
             check_spellings(distinct, options.notes)
             if column.name == "label" and options.roles and options.kind == "classes":
                 check_classes(table, distinct, options)
@@ -107,7 +112,7 @@ def _typed(raw: RawTable, options: ReadOptions) -> pl.DataFrame:
 
 
 def _each_tag(lists: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    distinct = lists.explode().unique().drop_nulls()
+    distinct = lists.explode(empty_as_null=False).unique().drop_nulls()
     if (new := convert(distinct)).equals(distinct, check_dtypes=True) or not len(distinct):
         return lists
     return lists.list.eval(pl.element().replace_strict(distinct, new).unique(maintain_order=True))
