@@ -54,12 +54,16 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
 
 def _check_one_question(ticks: pl.DataFrame, keys: Sequence[str], notes: list[str]) -> None:
     """Note a column of few values that varies among the rows which become one answer."""
-    n_answers = ticks.n_unique(pl.selectors.by_name(keys))
+
+    def n_distinct(*names: str) -> int:
+        return ticks.select(pl.selectors.by_name(names)).n_unique()
+
+    n_answers = n_distinct(*keys)
     for column in ticks:
         if column.name in (*keys, "label") or column.dtype.is_nested():
             continue
         is_few = column.alias("").n_unique() <= min(_MAX_QUESTIONS, ticks.height // 2)
-        if is_few and ticks.n_unique(pl.selectors.by_name(*keys, column.name)) > n_answers:
+        if is_few and n_distinct(*keys, column.name) > n_answers:
             notes.append(
                 f"Joined rows that differ in {column.name!r} into one answer. If that column tells "
                 f"questions apart, pass {option('by', column.name)}."
