@@ -59,6 +59,11 @@ def class_totals(block: Block, posterior: Posterior) -> Array:
     return column_sums(posterior)
 
 
+def smoothed_shares(counts: Array) -> Array:
+    """Each count's share of the total, with half a count added so that none is 0."""
+    return (counts + 0.5) / (counts + 0.5).sum()
+
+
 def column_sums(matrix: Array) -> Array:
     """``matrix.sum(axis=0)``, which NumPy does slowly on few columns."""
     return np.einsum("ij->j", matrix)

@@ -96,13 +96,7 @@ def _typed(raw: RawTable, options: ReadOptions) -> pl.DataFrame:
             check_ids(column, options.notes)
             check_spellings(column, options.notes)
         elif column.name in _CLASS_COLUMNS and has_classes:
-            is_list = isinstance(column.dtype, pl.List)
-            distinct = (
-                (column.explode(empty_as_null=False) if is_list else column)
-                .unique()
-                .drop_nulls()
-                .sort()
-            )
+            distinct = _distinct(column).sort()
             check_spellings(distinct, options.notes)
             if column.name == "label" and options.roles and options.kind == "classes":
                 check_classes(table, distinct, options)
@@ -111,8 +105,14 @@ def _typed(raw: RawTable, options: ReadOptions) -> pl.DataFrame:
     return table
 
 
+def _distinct(column: pl.Series) -> pl.Series:
+    """The classes of a column, or the tags in its lists."""
+    values = column.explode(empty_as_null=False) if isinstance(column.dtype, pl.List) else column
+    return values.unique().drop_nulls()
+
+
 def _each_tag(lists: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    distinct = lists.explode(empty_as_null=False).unique().drop_nulls()
+    distinct = _distinct(lists)
     if (new := convert(distinct)).equals(distinct, check_dtypes=True) or not len(distinct):
         return lists
     return lists.list.eval(pl.element().replace_strict(distinct, new).unique(maintain_order=True))

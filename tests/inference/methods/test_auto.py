@@ -23,8 +23,8 @@ def scores(crowd, method="auto"):
     return cf.evaluate(cf.aggregate(crowd.labels, method), crowd.gold).row(0, named=True)
 
 
-def weights(labels):
-    return dict(cf.infer(labels).members.select("member", "weight").rows())
+def weights(labels, **options):
+    return dict(cf.infer(labels, **options).members.select("member", "weight").rows())
 
 
 @pytest.mark.parametrize(
@@ -74,9 +74,9 @@ def test_known_labels_tell_workers_apart_where_their_agreement_cannot(source):
     labels = pl.concat([good, guessed])
     assert weights(labels)["weighted_vote"] > 0.95
     known = {"gold": truth.head(9), "history": cf.confusion(labels, truth.head(40))}
-    fit = cf.infer(labels, **{source: known[source]})
-    assert dict(fit.members.select("member", "weight").rows())["weighted_vote"] < 0.95
-    assert cf.evaluate(fit.consensus, truth)["accuracy"].item() == 1
+    given = {source: known[source]}
+    assert weights(labels, **given)["weighted_vote"] < 0.95
+    assert cf.evaluate(cf.aggregate(labels, **given), truth)["accuracy"].item() == 1
 
 
 def test_workers_who_err_together_lower_the_confidence():

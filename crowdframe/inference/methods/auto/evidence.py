@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.posterior import smoothed_shares
 from crowdframe.kernels.models import auto as kernels
 
 _ENOUGH_EVIDENCE = 6.0
@@ -21,7 +22,7 @@ def doubt_about_workers(run: Run, class_counts: Array) -> float:
     """
     if run.n_responses == 0 or run.n_classes < 2:
         return 0.0
-    shares = (class_counts + 0.5) / (class_counts + 0.5).sum()
+    shares = smoothed_shares(class_counts)
     lead, variance = run.sum(_lead_over_chance, shares)
     chance = shares @ shares
     evidence = lead**2 / np.maximum(variance, 1e-9) * chance / (1 - chance)

@@ -13,7 +13,7 @@ import numpy as np
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, PerBlock, Run
 from crowdframe.inference.engine.loop import Loop, Trace
-from crowdframe.inference.engine.posterior import vote_shares
+from crowdframe.inference.engine.posterior import smoothed_shares, vote_shares
 from crowdframe.inference.methods.auto.history import history_weight
 from crowdframe.inference.parts import confusions
 from crowdframe.kernels.models import pooling as kernels
@@ -54,7 +54,7 @@ class PooledModel:
             )
 
         def next_round() -> tuple[float, None]:
-            shares = (self.counted.totals + 0.5) / (self.counted.totals + 0.5).sum()
+            shares = smoothed_shares(self.counted.totals)
             likelihood = self._m_step(independent, independent)[1]
             self.counted = confusions.e_step(self.posterior, shares, likelihood)
             return self.counted.change, None

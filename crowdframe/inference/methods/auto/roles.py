@@ -11,6 +11,7 @@ import numpy as np
 
 from crowdframe._typing import Array
 from crowdframe.inference.engine.blocks import Block, Run
+from crowdframe.inference.engine.posterior import smoothed_shares
 from crowdframe.kernels.models import screening as kernels
 
 _RULE_OTHERS, _CONSTANT_OTHERS = 0.02, 0.1
@@ -52,7 +53,7 @@ def find_roles(run: Run) -> Roles:
 
     n_others = sizes - run.sum(_count_favourites, favourites)
     is_lopsided = n_others <= _CONSTANT_OTHERS * sizes
-    usual = _shares(run.sum(_count_classes, ~nobody))[favourites]
+    usual = smoothed_shares(run.sum(_count_classes, ~nobody))[favourites]
     has_one_class = n_others <= _RULE_OTHERS * sizes
     maybe_rule = has_one_class & (sizes * (1 - usual) > _MIN_MISSING)
     prior = np.clip(sizes[maybe_rule].sum() / run.n_responses, 0.01, 0.99)
@@ -60,7 +61,7 @@ def find_roles(run: Run) -> Roles:
         maybe_rule = has_one_class
     is_lopsided &= maybe_rule | (sizes >= _MIN_MISSING)
 
-    shares = _shares(run.sum(_count_classes, ~is_lopsided))
+    shares = smoothed_shares(run.sum(_count_classes, ~is_lopsided))
     found, agreement, n_measured = run.sum(_compare, np.where(is_lopsided, favourites, -1), shares)
     n_compared, n_favoured, surplus, variance = found.T
     usual = shares[favourites]
@@ -75,10 +76,6 @@ def find_roles(run: Run) -> Roles:
     are_cautious = surplus[is_constant].sum() > 3 * np.sqrt(variance[is_constant].sum())
     is_constant &= surplus <= (0 if are_cautious else 2) * np.sqrt(variance) + 1e-9
     return Roles(np.where(is_rule, favourites, -1), is_constant & (kappa > _MIN_KAPPA))
-
-
-def _shares(counts: Array) -> Array:
-    return (counts + 0.5) / (counts + 0.5).sum()
 
 
 def _count_bits(block: Block, n_bits: int) -> Array:

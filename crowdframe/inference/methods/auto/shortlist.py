@@ -8,6 +8,7 @@ from crowdframe.inference.engine.loop import Loop, Trace
 from crowdframe.inference.engine.posterior import (
     class_totals,
     count_correct,
+    smoothed_shares,
     sparse_vote_shares,
 )
 from crowdframe.inference.engine.statistics import Largest
@@ -25,7 +26,7 @@ def fit_shortlists(
     """Fit one accuracy per worker, weighing only the classes that each example was given."""
     votes = run.map(sparse_vote_shares)
     totals, n_correct, n_labels = votes.sum(class_totals), votes.sum(count_correct), run.n_labels
-    shares = (totals + 0.5) / (totals + 0.5).sum()
+    shares = smoothed_shares(totals)
     lists = votes.map(_add_spares, np.argsort(-totals.round(6), kind="stable"))
     earlier_right, earlier_wrong = run.past_record()
     n_labels = n_labels + earlier_right + earlier_wrong

@@ -35,9 +35,9 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
     distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
     lists = {cell: _listed(cell, raw, cells) for cell in distinct}
     plain = [cell for cell, tags in lists.items() if tags is None]
-    answers = pl.DataFrame([raw.frame[name].alias(str(i)) for i, name in enumerate(keys)])
-    n_more_rows = answers.height - answers.n_unique() if answers.height else 0
-    lists |= split_ticks(plain, is_one_per_tick=10 * n_more_rows > answers.height)
+    n_answers = _n_distinct(raw.frame, keys)
+    n_more_rows = raw.frame.height - n_answers
+    lists |= split_ticks(plain, is_one_per_tick=10 * n_more_rows > raw.frame.height)
     is_one_per_row = all(len(tags or ()) <= 1 for tags in lists.values()) and bool(plain)
     found = pl.Series("label", list(lists.values()), pl.List(pl.String))
     rows = cells.replace_strict(
@@ -48,22 +48,24 @@ def parse(raw: RawTable, options: ReadOptions) -> RawTable:
         raw = replace(raw, untyped=raw.untyped | {"label"})
     if not (is_one_per_row and n_more_rows):
         return raw
-    _check_one_question(raw.frame, keys, options.notes)
+    _check_one_question(raw.frame, keys, n_answers, options.notes)
     return _merged(raw, keys)
 
 
-def _check_one_question(ticks: pl.DataFrame, keys: Sequence[str], notes: list[str]) -> None:
+def _n_distinct(frame: pl.DataFrame, names: Sequence[str]) -> int:
+    rows = pl.DataFrame([frame[name].alias(str(i)) for i, name in enumerate(names)])
+    return rows.n_unique() if rows.height else 0
+
+
+def _check_one_question(
+    ticks: pl.DataFrame, keys: Sequence[str], n_answers: int, notes: list[str]
+) -> None:
     """Note a column of few values that varies among the rows which become one answer."""
-
-    def n_distinct(*names: str) -> int:
-        return ticks.select(pl.selectors.by_name(names)).n_unique()
-
-    n_answers = n_distinct(*keys)
     for column in ticks:
         if column.name in (*keys, "label") or column.dtype.is_nested():
             continue
         is_few = column.alias("").n_unique() <= min(_MAX_QUESTIONS, ticks.height // 2)
-        if is_few and n_distinct(*keys, column.name) > n_answers:
+        if is_few and _n_distinct(ticks, [*keys, column.name]) > n_answers:
             notes.append(
                 f"Joined rows that differ in {column.name!r} into one answer. If that column tells "
                 f"questions apart, pass {option('by', column.name)}."
